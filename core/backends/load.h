@@ -1,0 +1,26 @@
+// The whole pipeline: import, optimise, and compile for a device.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/import/model_files.h"
+#include "core/runtime/model.h"
+
+namespace oarlock {
+
+struct LoadOptions {
+  int threads = 0;  // The most that one run uses; 0 means the cores that this process may use.
+  // "cpu", "cuda", "cuda:N", or "reference", which runs the graph as imported in plain loops.
+  std::string device = "cpu";
+  std::string precision = "fp32";
+  std::vector<std::string> outputs = {};  // See ImportOptions.
+};
+
+std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options);
+
+// The same for a graph that is already in memory. `options.outputs` is not read.
+std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format = "graph");
+
+}  // namespace oarlock

@@ -1,0 +1,28 @@
+// From a model's files, in any format that we read, to a graph.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "core/import/model_files.h"
+
+namespace oarlock {
+
+struct ImportOptions {
+  Evaluator evaluate = nullptr;
+  // The tensors to return, inner ones included; empty means the model's own outputs. Operators that they do not
+  // need are not imported.
+  std::vector<std::string> outputs;
+};
+
+struct ImportedModel {
+  Graph graph;
+  std::string format;  // Such as "ONNX" or "Paddle ProgramDesc".
+};
+
+// Recognises the format by content. The graph keeps no reference to the files. One error lists every
+// unsupported operator.
+ImportedModel import_model(const ModelFiles& files, const ImportOptions& options);
+
+}  // namespace oarlock
