@@ -1,0 +1,12 @@
+# Highway::headers is Highway without libhwy: each compilation has one instruction set, and the engine dispatches.
+find_path(HighwayHeaders_INCLUDE_DIR hwy/highway.h)
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(HighwayHeaders REQUIRED_VARS HighwayHeaders_INCLUDE_DIR)
+
+if(HighwayHeaders_FOUND AND NOT TARGET Highway::headers)
+  add_library(Highway::headers INTERFACE IMPORTED)
+  target_include_directories(Highway::headers INTERFACE "${HighwayHeaders_INCLUDE_DIR}")
+  # Highway turns AVX2 off on 32-bit x86 unless it is told that it works.
+  target_compile_definitions(Highway::headers INTERFACE HWY_HEADER_ONLY HWY_COMPILE_ONLY_STATIC HWY_BROKEN_32BIT=0)
+endif()

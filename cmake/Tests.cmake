@@ -1,0 +1,44 @@
+# Each folder of tests/ that holds .cc files becomes the Catch2 program test_FOLDER, which runs in the repository root.
+
+find_package(Catch2 3 REQUIRED)
+add_custom_target(tests)
+
+# Tests spend longer compiling than running.
+set(unoptimised "$<IF:$<BOOL:${MSVC}>,/Od,-O0>")
+
+file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.cc)
+add_library(oarlock_test_support STATIC EXCLUDE_FROM_ALL ${support_sources} "${empty}")
+target_link_libraries(oarlock_test_support PUBLIC oarlock_core oarlock_headers Catch2::Catch2)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86|i.86|AMD64)")
+  set(instruction_sets baseline avx2 avx512)
+else()
+  set(instruction_sets baseline)
+endif()
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" tests/*.cc)
+list(TRANSFORM test_sources REPLACE "^tests/([^/]+)/.*" "\\1" OUTPUT_VARIABLE test_folders)
+list(REMOVE_DUPLICATES test_folders)
+# The audits compile their own programs, and the CUDA module adds its own tests.
+list(REMOVE_ITEM test_folders support audit cuda)
+
+foreach(folder IN LISTS test_folders)
+  set(sources ${test_sources})
+  list(FILTER sources INCLUDE REGEX "^tests/${folder}/")
+  add_executable(test_${folder} EXCLUDE_FROM_ALL ${sources})
+  target_compile_options(test_${folder} PRIVATE ${unoptimised})
+  target_link_libraries(test_${folder} PRIVATE oarlock_test_support Catch2::Catch2WithMain)
+  add_dependencies(tests test_${folder})
+  if(folder STREQUAL "capi")
+    target_link_libraries(test_capi PRIVATE paddle_capi_shared)
+  endif()
+
+  if(folder STREQUAL "backends")
+    foreach(isa IN LISTS instruction_sets)
+      add_test(NAME backends_${isa} COMMAND test_backends WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+      set_tests_properties(backends_${isa} PROPERTIES ENVIRONMENT OARLOCK_MAX_ISA=${isa})
+    endforeach()
+  else()
+    add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+"""Tools for developing Oarlock; none of them ships."""

@@ -1,0 +1,42 @@
+"""Installs conda-forge environments, without root and without conda."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tools.dev.paths import DEPS
+from tools.dev.process import call, locked, say
+
+RATTLER_VERSION = "0.30.0"
+
+
+def read_specs(environment_file: Path) -> list[str]:
+    return re.findall(r"^\s*-\s*([\w.-]+=\S+)", environment_file.read_text(), re.MULTILINE)
+
+
+def provision(prefix: Path, specs: Sequence[str]) -> None:
+    """Makes sure that the environment at `prefix` holds `specs`, each written name=version."""
+    with locked(prefix.name):
+        unfinished = prefix.with_name(f"{prefix.name}.unfinished")
+        if not unfinished.exists() and all(_is_installed(prefix, spec) for spec in specs):
+            return
+        say(f"installing conda-forge packages into {prefix}")
+        unfinished.touch()
+        solver = Path(__file__).with_name("conda_solver.py")
+        call(sys.executable, "-I", solver, _rattler_folder(), prefix, DEPS / "cache" / "conda", *specs)
+        unfinished.unlink()
+
+
+def _is_installed(prefix: Path, spec: str) -> bool:
+    name, version = spec.split("=")[:2]
+    return any((prefix / "conda-meta").glob(f"{name}-{version}-*.json"))
+
+
+def _rattler_folder() -> Path:
+    folder = DEPS / f"rattler-{RATTLER_VERSION}"
+    with locked(folder.name):
+        if not folder.exists():
+            requirement = f"py-rattler=={RATTLER_VERSION}"
+            call(sys.executable, "-m", "pip", "install", "--target", folder, requirement, quiet=True)
+    return folder
