@@ -1,0 +1,46 @@
+"""The project's source files and what they include."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from tools.dev.paths import ROOT
+
+C_FAMILY = (".c", ".cc", ".h", ".cu", ".cuh")
+
+
+def all_files() -> list[Path]:
+    """Tracked files, and new ones that are not ignored."""
+    return _git_files("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+
+def changed_files() -> list[Path]:
+    """Files that differ from the upstream branch, and new ones."""
+    changed = _git_files("diff", "-z", "--name-only", "--merge-base", "@{upstream}")
+    return changed + _git_files("ls-files", "-z", "--others", "--exclude-standard")
+
+
+@cache
+def includes(file: Path) -> list[str]:
+    """The names that `file` includes."""
+    return re.findall(r'^\s*#\s*include\s*["<]([^">]+)[">]', file.read_text(encoding="utf-8"), re.MULTILINE)
+
+
+def with_included_files(file: Path) -> set[Path]:
+    """`file` and the project's files that it includes, however indirectly. A schema stands for its header."""
+    found, pending = {file}, [file]
+    while pending:
+        current = pending.pop()
+        for name in includes(current):
+            for folder in (ROOT, ROOT / "capi" / "include", current.parent):
+                candidate = folder / name.replace(".pb.h", ".proto")
+                if candidate not in found and candidate.is_file():
+                    found.add(candidate)
+                    pending.append(candidate)
+    return found
+
+
+def _git_files(*arguments: str) -> list[Path]:
+    names = subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).split("\0")
+    return [ROOT / name for name in names if (ROOT / name).is_file()]
