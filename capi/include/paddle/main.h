@@ -1,0 +1,28 @@
+// Legacy calls: start-up.
+#ifndef PADDLE_CAPI_MAIN_H
+#define PADDLE_CAPI_MAIN_H
+
+#include "error.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Sets the flags for the networks that are created afterwards. `argv` holds flags only, with no program name, and may
+// be NULL if `argc` is 0. Calls after the first that succeeds do nothing.
+//
+//   --use_gpu=BOOL     Run on CUDA. The default is false.
+//   --gpu_id=N         The CUDA device.
+//   --trainer_count=N  The threads that one forward may use. The default is 1.
+//
+// Legacy flags that cannot change a result are accepted and ignored. Any other is an error.
+PD_API paddle_error PD_CALL paddle_init(int argc, char** argv);
+
+// Always succeeds: threads need no set-up.
+PD_API paddle_error PD_CALL paddle_init_thread(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,136 @@
+// Loading and running models. The format is recognised by content.
+#ifndef PADDLE_CAPI_MODEL_H
+#define PADDLE_CAPI_MODEL_H
+
+#include "status.h"
+#include "steps.h"
+#include "tensor.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// A loaded model. It is immutable, and keeps no reference to the files or buffers that it came from.
+typedef struct paddle_model paddle_model;
+
+// An input or output of a model, borrowed from that model.
+typedef struct paddle_tensor_info paddle_tensor_info;
+
+// A model with scratch memory and plans of its own, for one thread at a time. It keeps its model alive.
+typedef struct paddle_session paddle_session;
+
+// Stops runs from another thread. Every call on a token but _destroy is safe from any thread at any time.
+typedef struct paddle_cancel_token paddle_cancel_token;
+
+typedef struct paddle_model_options {
+  uint32_t struct_size;
+  int32_t threads;        // The most that one run uses. 0 means the cores that this process may use.
+  const char* device;     // "cpu" (the default), "cuda", "cuda:N", or "reference" for plain, unoptimised loops.
+  const char* precision;  // "fp32" (the default), or a less exact one that the device offers, such as "fp16".
+  // The names of the tensors to return, inner ones included. None means the model's own outputs.
+  const char* const* outputs;
+  uint32_t output_count;
+} paddle_model_options;
+
+// A file that a graph refers to by name: ONNX external data, or one weight of a Fluid folder.
+typedef struct paddle_named_buffer {
+  uint64_t size;
+  const char* name;
+  const void* data;
+} paddle_named_buffer;
+
+typedef struct paddle_run_options {
+  uint32_t struct_size;
+  paddle_memory output_memory;  // Where new outputs are made.
+  // The run fails with PADDLE_CODE_CANCELLED once this token is cancelled.
+  const paddle_cancel_token* cancel_token;
+  paddle_steps* profile;  // Is filled with the steps that ran.
+  // If use_stream is not 0, a CUDA model queues its work on this cudaStream_t and returns without waiting.
+  void* stream;
+  int32_t use_stream;
+} paddle_run_options;
+
+// `path` is a model file, a folder that holds one, or a merged model. `weights_path` is a file or a folder; if it is
+// NULL, weights with a conventional name are found beside the model.
+PD_API paddle_status* PD_CALL paddle_model_load(const char* path, const char* weights_path,
+                                                const paddle_model_options* options, paddle_model** model);
+
+// Opens no file. `graph` holds a model file or a merged model. `weights` holds the one file of all the weights, or is
+// NULL. The buffers may be freed as soon as the call returns.
+PD_API paddle_status* PD_CALL paddle_model_load_from_memory(const void* graph, uint64_t graph_size, const void* weights,
+                                                            uint64_t weights_size, const paddle_named_buffer* named,
+                                                            uint32_t named_count, const paddle_model_options* options,
+                                                            paddle_model** model);
+
+// No run on this handle may be in progress. Sessions and output tensors stay valid.
+PD_API void PD_CALL paddle_model_destroy(paddle_model* model);
+
+// Writes the files that paddle_model_load would read into one merged model. If it fails, `output_path` is untouched.
+PD_API paddle_status* PD_CALL paddle_model_merge(const char* path, const char* weights_path, const char* output_path);
+
+// Such as "ONNX".
+PD_API const char* PD_CALL paddle_model_format(const paddle_model* model);
+
+// With the instruction set or the card, such as "cpu (avx2)".
+PD_API const char* PD_CALL paddle_model_device(const paddle_model* model);
+PD_API int32_t PD_CALL paddle_model_threads(const paddle_model* model);
+PD_API int64_t PD_CALL paddle_model_parameter_count(const paddle_model* model);
+
+// Replaces the contents of `steps` with what the model was compiled to.
+PD_API paddle_status* PD_CALL paddle_model_steps(const paddle_model* model, paddle_steps* steps);
+
+PD_API uint32_t PD_CALL paddle_model_input_count(const paddle_model* model);
+PD_API uint32_t PD_CALL paddle_model_output_count(const paddle_model* model);
+PD_API const paddle_tensor_info* PD_CALL paddle_model_input(const paddle_model* model, uint32_t index);
+PD_API const paddle_tensor_info* PD_CALL paddle_model_output(const paddle_model* model, uint32_t index);
+
+// An unknown name is an error that lists the known ones.
+PD_API paddle_status* PD_CALL paddle_model_find_input(const paddle_model* model, const char* name, uint32_t* index);
+PD_API paddle_status* PD_CALL paddle_model_find_output(const paddle_model* model, const char* name, uint32_t* index);
+
+PD_API const char* PD_CALL paddle_tensor_info_name(const paddle_tensor_info* info);
+PD_API paddle_dtype PD_CALL paddle_tensor_info_dtype(const paddle_tensor_info* info);
+
+// 1 for a list of tensors, and otherwise 0.
+PD_API int32_t PD_CALL paddle_tensor_info_is_list(const paddle_tensor_info* info);
+
+// -1 if the model does not say.
+PD_API int32_t PD_CALL paddle_tensor_info_rank(const paddle_tensor_info* info);
+
+// A free axis is -1.
+PD_API const int64_t* PD_CALL paddle_tensor_info_shape(const paddle_tensor_info* info);
+
+// Runs the model. Any number of threads may do so at once.
+//
+// `inputs` and `outputs` have one entry for each input and output of the model, in its order. An entry of `outputs`
+// that is NULL receives a new tensor, which the caller destroys and later runs leave alone. Any other entry is written
+// in place: it must have the result's type and shape, and overlap no other tensor of the run. If every output is
+// supplied and the shapes have been seen before, a run allocates nothing.
+//
+// After a failure the NULL entries are still NULL, and the others may be partly written.
+PD_API paddle_status* PD_CALL paddle_model_run(const paddle_model* model, const paddle_tensor* const* inputs,
+                                               uint32_t input_count, paddle_tensor** outputs, uint32_t output_count,
+                                               const paddle_run_options* options);
+
+PD_API paddle_status* PD_CALL paddle_session_create(const paddle_model* model, paddle_session** session);
+PD_API void PD_CALL paddle_session_destroy(paddle_session* session);
+
+// As paddle_model_run, but takes no lock.
+PD_API paddle_status* PD_CALL paddle_session_run(paddle_session* session, const paddle_tensor* const* inputs,
+                                                 uint32_t input_count, paddle_tensor** outputs, uint32_t output_count,
+                                                 const paddle_run_options* options);
+
+PD_API paddle_status* PD_CALL paddle_cancel_token_create(paddle_cancel_token** token);
+
+// No run that was given the token may be in progress.
+PD_API void PD_CALL paddle_cancel_token_destroy(paddle_cancel_token* token);
+
+// Stops the runs that use the token, and those that start before it is reset.
+PD_API void PD_CALL paddle_cancel_token_cancel(paddle_cancel_token* token);
+PD_API void PD_CALL paddle_cancel_token_reset(paddle_cancel_token* token);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
