@@ -22,6 +22,17 @@ class Blob {
   // Reading or slicing past the end is an error which says that the blob is truncated.
   void read(uint64_t offset, std::span<std::byte> destination) const;
   Blob slice(uint64_t offset, uint64_t size, std::string name) const;
+  // The first `count` bytes, or all of them if there are fewer.
+  std::string head(size_t count) const;
+  // A little-endian number.
+  template <class T>
+  T number_at(uint64_t offset) const {
+    T number;
+    read(offset, std::as_writable_bytes(std::span(&number, 1)));
+    return number;
+  }
+  // Fails as read() would, so that a size from the file can be checked before memory is set aside for it.
+  void require_range(uint64_t offset, uint64_t size) const;
 
  private:
   class File;

@@ -1,0 +1,19 @@
+// A merged model is one buffer that holds a model's files unchanged. docs/formats.md gives the layout.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "core/import/model_files.h"
+
+namespace oarlock {
+
+// Both import the model first, which proves it whole and tells which named files (Fluid weights, ONNX external
+// data) belong to it. ModelFiles::open and from_memory read the result.
+std::vector<std::byte> merge_model(const ModelFiles& files, Evaluator evaluate);
+// Replaces `path` atomically. It refuses to overwrite one of the model's own files.
+void save_merged_model(const ModelFiles& files, Evaluator evaluate, const std::string& path);
+
+}  // namespace oarlock
