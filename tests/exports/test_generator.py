@@ -1,0 +1,91 @@
+import re
+
+import pytest
+
+from exports import generator
+from exports.generator import baseline, csharp
+from exports.generator.headers import parse
+
+HEADER = """
+#ifdef __cplusplus
+extern "C" {
+#endif
+typedef int32_t paddle_kind;  // A comment; with a semicolon.
+enum paddle_kind_values { PADDLE_KIND_A = 0, PADDLE_KIND_B = -1 };
+typedef struct paddle_thing paddle_thing;
+typedef struct paddle_options {
+  uint32_t struct_size;
+  float mean[3];
+} paddle_options;
+PD_API paddle_kind PD_CALL paddle_make(const char* const* names, uint64_t count,
+                                       const paddle_options* options, paddle_thing** out);
+PD_API void PD_CALL paddle_reset(void);
+#ifdef __cplusplus
+}
+#endif
+"""
+
+
+def test_checked_in_files_are_fresh():
+    generated = generator.generate(generator.read_api())
+    stale = [file.name for file, text in generated.items() if file.read_text(encoding="utf-8") != text]
+    assert stale == [], "run ./dev exports"
+
+
+def test_headers_keep_the_baseline():
+    assert baseline.broken(generator.BASELINE.read_text(encoding="utf-8"), generator.read_api()) == []
+
+
+def test_project_version_is_that_of_the_headers():
+    project = (generator.EXPORTS.parent / "CMakeLists.txt").read_text(encoding="utf-8")
+    assert re.search(r"project\(Oarlock VERSION (\S+)", project)[1] == generator.read_api().strings["PADDLE_VERSION"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("uint64_t count", "uint32_t count"),
+        ("PD_API void PD_CALL paddle_reset(void);", ""),
+        ("PD_API void", "PD_API int"),
+        ("B = -1", "B = 1"),
+        ("typedef int32_t", "typedef int64_t"),
+        ("mean[3]", "mean[4]"),
+        ("  float mean", "  int32_t inserted;\n  float mean"),
+    ],
+)
+def test_a_change_that_breaks_compiled_programs_is_caught_even_after_regenerating(old, new):
+    changed = parse(HEADER.replace(old, new))
+    assert baseline.broken(baseline.extended(baseline.extended("", parse(HEADER)), changed), changed)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("uint64_t count", "uint64_t size"),
+        ("mean[3];", "mean[3];\n  int32_t appended;"),
+        ("(void);", "(void);\nPD_API void PD_CALL paddle_more(void);"),
+    ],
+)
+def test_a_compatible_change_is_allowed(old, new):
+    assert baseline.broken(baseline.extended("", parse(HEADER)), parse(HEADER.replace(old, new))) == []
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "void paddle_unmarked(void);",
+        "PD_API void PD_CALL unprefixed(void);",
+        "PD_API void PD_CALL paddle_unnamed(int);",
+        "enum paddle_values { PADDLE_IMPLICIT };",
+    ],
+)
+def test_a_declaration_that_cannot_be_read_is_an_error(declaration):
+    with pytest.raises(ValueError, match="public header"):
+        parse(declaration)
+
+
+def test_csharp_types():
+    text = csharp.declarations(parse(HEADER))
+    assert "int paddle_make(byte** @names, ulong @count, paddle_options* @options, IntPtr* @out);" in text
+    assert "public fixed float @mean[3];" in text
+    assert "public const int PADDLE_KIND_B = -1;" in text
