@@ -1,0 +1,79 @@
+#include "core/backends/load.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/backends/cpu/cpu.h"
+#include "core/backends/cpu/isa.h"
+#include "core/backends/reference/reference.h"
+#include "core/base/cores.h"
+#include "core/base/error.h"
+#include "core/import/import.h"
+#include "core/passes/optimize.h"
+#include "core/runtime/host_program.h"
+
+namespace oarlock {
+namespace {
+
+// The floating-point constants that nodes read, a shared one once.
+int64_t count_parameters(const Graph& graph) {
+  const std::vector<uint32_t> uses = count_uses(graph);
+  int64_t count = 0;
+  for (size_t value = 0; value < uses.size(); ++value) {
+    const Tensor& constant = graph.values[value].constant;
+    if (uses[value] > 0 && is_float(constant.dtype())) count += static_cast<int64_t>(constant.size());
+  }
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) count += count_parameters(subgraph);
+  }
+  return count;
+}
+
+std::vector<TensorInfo> describe_ports(const Graph& graph, const std::vector<Port>& ports) {
+  std::vector<TensorInfo> infos;
+  infos.reserve(ports.size());
+  for (const Port& port : ports) infos.push_back({port.name, port.declared, graph.values[port.value].type});
+  return infos;
+}
+
+// Checked before a file is read, so that a mistyped option fails at once.
+void check_options(const LoadOptions& options) {
+  if (options.threads < 0) fail(ErrorCode::kInvalidArgument, "threads must be 0 or more, not ", options.threads);
+  if (options.device != "cpu" && options.device != "reference") {
+    fail(ErrorCode::kInvalidArgument, "unknown device ", quote(options.device), "; the devices are cpu and reference");
+  }
+  if (options.precision != "fp32") {
+    fail(ErrorCode::kUnsupported, "device ", options.device, " cannot run precision ", quote(options.precision),
+         "; it can run fp32");
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
+  check_options(options);
+  ImportedModel imported = import_model(files, {reference::evaluate, options.outputs});
+  return compile_model(std::move(imported.graph), options, std::move(imported.format));
+}
+
+std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
+  check_options(options);
+  ModelInfo info{.format = std::move(format),
+                 .device = options.device,
+                 .threads = 1,
+                 .parameters = count_parameters(graph),
+                 .inputs = describe_ports(graph, graph.inputs),
+                 .outputs = describe_ports(graph, graph.outputs)};
+  std::unique_ptr<Program> program;
+  if (options.device == "reference") {
+    program = std::make_unique<HostProgram>(std::move(graph), HostBackend{"reference", 1, reference::evaluate});
+  } else {
+    info.threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
+    info.device = concat("cpu (", name_of(cpu::active_isa()), ')');
+    optimize(graph, reference::evaluate);
+    program = cpu::compile(std::move(graph), info.threads);
+  }
+  return std::make_shared<const Model>(std::move(info), std::move(program));
+}
+
+}  // namespace oarlock

@@ -1,0 +1,193 @@
+#include "core/base/thread_pool.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "core/base/float_mode.h"
+#include "core/base/memory.h"
+
+#ifndef _WIN32
+#include <unistd.h>
+#endif
+#if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86)
+#include <emmintrin.h>
+#define OARLOCK_HAS_PAUSE
+#endif
+
+namespace oarlock {
+namespace {
+
+// Long enough to bridge the serial steps of one run, short enough to cost nothing between runs.
+constexpr std::chrono::microseconds kSpinTime{200};
+
+// A forked child inherits the pool but none of its threads.
+int64_t process_id() {
+#ifdef _WIN32
+  return 0;
+#else
+  return getpid();
+#endif
+}
+
+// Returns false if `done` has not come true within kSpinTime.
+bool spin_until(FunctionRef<bool()> done) {
+  if (done()) return true;
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int i = 0; i < 64; ++i) {
+      if (done()) return true;
+#ifdef OARLOCK_HAS_PAUSE
+      _mm_pause();
+#endif
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+}  // namespace
+
+// The caller of a loop never waits for a thread to wake: each thread has a share of the tasks, whoever finishes
+// takes from the others' shares, and a thread that arrives after the loop has closed goes back to waiting.
+class ThreadPool {
+ public:
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  ~ThreadPool() {
+    stopping_ = true;
+    for (int worker = 1; worker < started_; ++worker) {
+      Seat& seat = seats_[static_cast<size_t>(worker)];
+      if (is_inherited()) {
+        static_cast<void>(seat.thread.release());  // Joining would hang, and destroying it would terminate.
+        continue;
+      }
+      call(seat);
+      seat.thread->join();
+    }
+  }
+
+  bool is_inherited() const { return process_ != process_id(); }
+
+  bool try_run(const Workers& workers, size_t tasks, Workers::Task task) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    const size_t team = start(std::min(static_cast<size_t>(workers.count()), tasks));
+    const Loop loop{workers, task, team};
+    for (size_t worker = 0; worker < team; ++worker) {
+      seats_[worker].next.store(tasks / team * worker + std::min(tasks % team, worker), std::memory_order_relaxed);
+      seats_[worker].end = tasks / team * (worker + 1) + std::min(tasks % team, worker + 1);
+    }
+    loop_ = &loop;
+    inside_.store(kOpen, std::memory_order_release);
+    for (size_t worker = 1; worker < team; ++worker) call(seats_[worker]);
+
+    work(0);
+    inside_.fetch_sub(kOpen, std::memory_order_acq_rel);
+    while (!spin_until([&] { return inside_.load(std::memory_order_acquire) == 0; })) std::this_thread::yield();
+    loop_ = nullptr;
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  struct Loop {
+    const Workers& workers;
+    Workers::Task task;
+    size_t team;
+  };
+
+  struct alignas(kAlignment) Seat {
+    std::atomic<size_t> next{0};  // This seat's share of the tasks is [next, end).
+    size_t end = 0;
+    std::atomic<uint32_t> calls{0};
+    std::atomic<bool> asleep{false};
+    std::unique_ptr<std::thread> thread;
+  };
+
+  static constexpr uint32_t kOpen = 1U << 31;
+
+  // Returns how many of the `wanted` seats have a thread, counting the caller's.
+  size_t start(size_t wanted) {
+    try {
+      while (static_cast<size_t>(started_) < wanted && !is_inherited()) {
+        const auto worker = static_cast<size_t>(started_);
+        seats_[worker].thread = std::make_unique<std::thread>([this, worker] { serve(worker); });
+        ++started_;
+      }
+    } catch (const std::exception&) {
+      return static_cast<size_t>(started_);  // The system will give no more threads; fewer give the same results.
+    }
+    return std::min(wanted, static_cast<size_t>(started_));
+  }
+
+  static void call(Seat& seat) {
+    ++seat.calls;
+    if (seat.asleep) seat.calls.notify_one();
+  }
+
+  void serve(size_t worker) {
+    const FlushDenormals flush;
+    Seat& seat = seats_[worker];
+    uint32_t answered = 0;
+    while (true) {
+      if (!spin_until([&] { return seat.calls.load(std::memory_order_relaxed) != answered; })) {
+        seat.asleep = true;
+        seat.calls.wait(answered);
+        seat.asleep = false;
+      }
+      answered = seat.calls;
+      if (stopping_) return;
+      if (!enter()) continue;
+      if (worker < loop_->team) work(worker);
+      inside_.fetch_sub(1, std::memory_order_release);
+    }
+  }
+
+  bool enter() {
+    uint32_t inside = inside_.load(std::memory_order_relaxed);
+    while ((inside & kOpen) != 0) {
+      if (inside_.compare_exchange_weak(inside, inside + 1, std::memory_order_acquire)) return true;
+    }
+    return false;
+  }
+
+  void work(size_t worker) {
+    const Loop& loop = *loop_;
+    for (size_t offset = 0; offset < loop.team; ++offset) {
+      Seat& share = seats_[(worker + offset) % loop.team];
+      while (share.next.load(std::memory_order_relaxed) < share.end && !loop.workers.cancelled()) {
+        const size_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (index < share.end) loop.task(index, static_cast<int>(worker));
+      }
+    }
+  }
+
+  std::array<Seat, kMaxThreads> seats_;
+  std::atomic<uint32_t> inside_{0};  // kOpen, plus the number of pool threads in the current loop.
+  std::atomic<bool> busy_{false};
+  std::atomic<bool> stopping_{false};
+  const Loop* loop_ = nullptr;
+  int started_ = 1;
+  int64_t process_ = process_id();
+};
+
+std::shared_ptr<ThreadPool> shared_thread_pool() {
+  static std::mutex mutex;
+  static std::weak_ptr<ThreadPool> current;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<ThreadPool> pool = current.lock();
+  if (!pool || pool->is_inherited()) {
+    pool = std::make_shared<ThreadPool>();
+    current = pool;
+  }
+  return pool;
+}
+
+bool Workers::try_on_pool(size_t tasks, Task task) const { return pool_->try_run(*this, tasks, task); }
+
+}  // namespace oarlock

@@ -1,0 +1,23 @@
+#include "core/passes/optimize.h"
+
+namespace oarlock {
+
+void optimize(Graph& graph, Evaluator evaluate) {
+  for (Node& node : graph.nodes) {
+    for (Graph& subgraph : node.subgraphs) optimize(subgraph, evaluate);
+  }
+  using Rule = void (*)(Rewriter&, const Node&);
+  // Patterns are recognised first, while they still look as the exporter wrote them.
+  for (const Rule rule : {
+           passes::simplify,
+           passes::recognize_activations,
+           passes::sink_transposes,
+           passes::fold_padding,
+           passes::fold_affine,
+           passes::fuse_epilogue,
+       }) {
+    Rewriter::run(graph, evaluate, rule);
+  }
+}
+
+}  // namespace oarlock

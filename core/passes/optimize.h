@@ -1,0 +1,21 @@
+// The rewrites that every back end gains from.
+#pragma once
+
+#include "core/passes/rewriter.h"
+
+namespace oarlock {
+
+// Runs the rules below, in that order, on the graph and its subgraphs.
+void optimize(Graph& graph, Evaluator evaluate);
+
+namespace passes {
+
+void simplify(Rewriter& rewriter, const Node& node);
+void recognize_activations(Rewriter& rewriter, const Node& node);
+void sink_transposes(Rewriter& rewriter, const Node& node);
+void fold_padding(Rewriter& rewriter, const Node& node);
+void fold_affine(Rewriter& rewriter, const Node& node);
+void fuse_epilogue(Rewriter& rewriter, const Node& node);
+
+}  // namespace passes
+}  // namespace oarlock

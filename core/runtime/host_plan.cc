@@ -1,0 +1,218 @@
+#include "core/runtime/host_plan.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/base/memory.h"
+#include "core/graph/inference.h"
+#include "core/runtime/arena.h"
+#include "core/runtime/resolve.h"
+
+namespace oarlock {
+namespace {
+
+constexpr size_t kNone = SIZE_MAX;
+
+class NothingToDo : public Step {
+ public:
+  void run(const StepContext& /*context*/) const override {}
+};
+
+class Planner {
+ public:
+  Planner(const HostProgram& program, std::span<const Tensor> inputs) : program_(program), graph_(program.graph()) {
+    Resolution resolution = resolve(graph_, inputs, program.backend().evaluate);
+    plan_->values = std::move(resolution.values);
+    choose_instructions(resolution.nodes);
+    trace_values();
+    place_outputs();
+    release_tensors();
+    for (const Value& value : plan_->values) plan_->addresses.push_back(value.constant.raw());
+  }
+
+  std::unique_ptr<HostPlan> take() { return std::move(plan_); }
+
+ private:
+  // A buffer, with all the views of it.
+  struct Buffer {
+    size_t last_read = 0;
+    size_t output = kNone;  // The first graph output that is this buffer.
+    size_t block = kNone;   // In the arena.
+    bool is_tensor = false;
+  };
+
+  const std::vector<ValueId>& outputs_of(const Instruction& instruction) const {
+    return graph_.nodes[instruction.nodes.back()].outputs;
+  }
+
+  size_t bytes_of(ValueId value) const {
+    return byte_size(plan_->values[value].type.dtype, *plan_->values[value].type.shape);
+  }
+
+  // Reads by nodes that still run: a folded ShapeOf no longer needs its input's elements.
+  std::vector<uint32_t> count_reads(std::span<const NodeState> states) const {
+    std::vector<uint32_t> reads = count_uses(graph_);
+    for (size_t index = 0; index < states.size(); ++index) {
+      if (states[index] != NodeState::kFolded) continue;
+      for (const ValueId input : graph_.nodes[index].inputs) {
+        if (input != kNoValue) --reads[input];
+      }
+    }
+    return reads;
+  }
+
+  void choose_instructions(std::span<const NodeState> states) {
+    const std::vector<uint32_t> reads = count_reads(states);
+    plan_->instructions.reserve(states.size());
+    for (size_t index = 0; index < states.size(); ++index) {
+      if (states[index] == NodeState::kFolded) continue;
+      const Node& node = graph_.nodes[index];
+      Instruction next;
+      next.nodes = {index};
+      next.inputs = node.inputs;
+      std::erase(next.inputs, kNoValue);
+      next.is_dynamic = states[index] == NodeState::kDynamic;
+      if (!next.is_dynamic && moves_no_data(node, plan_->values)) {
+        next.kind = Instruction::Kind::kView;
+      } else if (!next.is_dynamic) {
+        next.step = plan_step(program_, index, plan_->values);
+        if (next.step) next.kind = Instruction::Kind::kStep;
+      }
+      if (!join_previous(next, reads)) plan_->instructions.push_back(std::move(next));
+    }
+  }
+
+  bool join_previous(Instruction& next, std::span<const uint32_t> reads) {
+    if (plan_->instructions.empty() || !next.step) return false;
+    Instruction& previous = plan_->instructions.back();
+    if (!previous.step || outputs_of(previous).size() != 1) return false;
+    const ValueId link = outputs_of(previous)[0];
+    if (reads[link] != 1 || std::count(next.inputs.begin(), next.inputs.end(), link) != 1) return false;
+    if (!previous.step->absorb(next.step, link)) return false;
+    std::erase(next.inputs, link);
+    previous.inputs.insert(previous.inputs.end(), next.inputs.begin(), next.inputs.end());
+    previous.nodes.push_back(next.nodes[0]);
+    return true;
+  }
+
+  // Finds each value's buffer, how long it lives, and whether it has to be a tensor.
+  void trace_values() {
+    buffer_of_.resize(plan_->values.size());
+    std::iota(buffer_of_.begin(), buffer_of_.end(), ValueId{0});
+    buffers_.resize(plan_->values.size());
+    for (size_t time = 0; time < plan_->instructions.size(); ++time) {
+      const Instruction& instruction = plan_->instructions[time];
+      if (instruction.kind == Instruction::Kind::kView) {
+        buffer_of_[outputs_of(instruction)[0]] = buffer_of_[instruction.inputs[0]];
+      }
+      for (const std::vector<ValueId>* values : {&instruction.inputs, &outputs_of(instruction)}) {
+        for (const ValueId value : *values) {
+          buffer(value).last_read = time;
+          buffer(value).is_tensor |= instruction.kind == Instruction::Kind::kEager;
+        }
+      }
+    }
+    for (size_t index = graph_.outputs.size(); index-- > 0;) buffer(graph_.outputs[index].value).output = index;
+  }
+
+  Buffer& buffer(ValueId value) { return buffers_[buffer_of_[value]]; }
+
+  // The arena block of an input that this step reads for the last time and is willing to write over.
+  size_t reusable_block(const Instruction& instruction, size_t time, ValueId output) {
+    if (outputs_of(instruction).size() != 1) return kNone;
+    for (const ValueId input : instruction.inputs) {
+      const Buffer& candidate = buffer(input);
+      if (candidate.block == kNone || candidate.last_read != time || bytes_of(input) != bytes_of(output)) continue;
+      const bool is_safe = std::all_of(instruction.inputs.begin(), instruction.inputs.end(), [&](ValueId other) {
+        return buffer_of_[other] != buffer_of_[input] || instruction.step->may_overwrite(other);
+      });
+      if (is_safe) return candidate.block;
+    }
+    return kNone;
+  }
+
+  void place_outputs() {
+    plan_->is_written_in_place.resize(graph_.outputs.size());
+    std::vector<ArenaBlock> blocks;
+    const auto add_block = [&](size_t bytes, size_t time) {
+      blocks.push_back({bytes, time, time});
+      return blocks.size() - 1;
+    };
+    for (size_t time = 0; time < plan_->instructions.size(); ++time) {
+      Instruction& instruction = plan_->instructions[time];
+      if (!instruction.step) continue;
+      for (const ValueId value : outputs_of(instruction)) {
+        Buffer& result = buffer(value);
+        if (result.is_tensor) {
+          instruction.destinations.push_back({value, Destination::Kind::kTensor, 0});
+        } else if (result.output != kNone) {
+          instruction.destinations.push_back({value, Destination::Kind::kOutput, result.output});
+          plan_->is_written_in_place[result.output] = true;
+        } else {
+          result.block = reusable_block(instruction, time, value);
+          if (result.block == kNone) result.block = add_block(bytes_of(value), time);
+          blocks[result.block].last_step = result.last_read;
+          instruction.destinations.push_back({value, Destination::Kind::kArena, result.block});
+        }
+      }
+      instruction.scratch_offset = add_block(instruction.step->scratch_bytes(), time);
+    }
+
+    plan_->arena_bytes = lay_out_arena(blocks, kAlignment);
+    for (Instruction& instruction : plan_->instructions) {
+      if (!instruction.step) continue;
+      instruction.scratch_offset = blocks[instruction.scratch_offset].offset;
+      for (Destination& destination : instruction.destinations) {
+        if (destination.kind == Destination::Kind::kArena) destination.position = blocks[destination.position].offset;
+      }
+    }
+  }
+
+  void release_tensors() {
+    plan_->is_tensor.resize(plan_->values.size());
+    for (ValueId value = 0; value < plan_->values.size(); ++value) {
+      const Buffer& held = buffer(value);
+      if (!held.is_tensor || plan_->values[value].constant.defined()) continue;
+      plan_->is_tensor[value] = true;
+      plan_->tensors.push_back(value);
+      if (held.output == kNone) plan_->instructions[held.last_read].released.push_back(value);
+    }
+  }
+
+  const HostProgram& program_;
+  const Graph& graph_;
+  std::unique_ptr<HostPlan> plan_ = std::make_unique<HostPlan>();
+  std::vector<ValueId> buffer_of_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace
+
+std::unique_ptr<HostPlan> make_plan(const HostProgram& program, std::span<const Tensor> inputs) {
+  return Planner(program, inputs).take();
+}
+
+std::unique_ptr<Step> plan_step(const HostProgram& program, size_t node_index, std::span<const Value> values) {
+  const Kernel* kernel = program.kernel(node_index);
+  if (kernel == nullptr) return nullptr;
+  const Node& node = program.graph().nodes[node_index];
+  const auto is_empty = [&](ValueId id) { return id != kNoValue && values[id].type.shape->count() == 0; };
+  if (std::all_of(node.outputs.begin(), node.outputs.end(), is_empty)) return std::make_unique<NothingToDo>();
+
+  bool has_packed = false;
+  for (size_t i = 0; i < node.inputs.size(); ++i) has_packed |= kernel->has_packed(i);
+  if (!has_packed && (std::any_of(node.inputs.begin(), node.inputs.end(), is_empty) ||
+                      std::any_of(node.outputs.begin(), node.outputs.end(), is_empty))) {
+    return nullptr;
+  }
+  try {
+    // Kernels do their index arithmetic in size_t, so every tensor has to fit in it.
+    for (const ValueId output : node.outputs) byte_size(values[output].type.dtype, *values[output].type.shape);
+    return kernel->plan({node, values, program.backend().threads});
+  } catch (const Error& error) {
+    fail_at(node, error);
+  }
+}
+
+}  // namespace oarlock
