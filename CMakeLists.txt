@@ -18,6 +18,8 @@ include(EngineParts)
 
 find_package(Threads REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+# A namespace of our own, so that the static library's templates are never merged with those of a host's Eigen.
+target_compile_definitions(Eigen3::Eigen INTERFACE Eigen=oarlock_eigen)
 find_package(HighwayHeaders REQUIRED)
 find_package(OarlockProtobuf REQUIRED)
 find_package(Protoc 3.21...<3.22 REQUIRED)
@@ -47,6 +49,7 @@ oarlock_add_folder(core/backends/cpu OARLOCK_WITH_CPU)
 oarlock_add_part(oarlock_capi capi RECURSE LINKS oarlock_headers)
 
 include(Libraries)
+include(Install)
 
 if(OARLOCK_BUILD_TESTS)
   enable_testing()

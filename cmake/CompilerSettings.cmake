@@ -41,7 +41,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
 function(oarlock_link_cxx_runtime_statically target)
   if(MINGW)
     target_link_options(${target} PRIVATE -static)
-  elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT OARLOCK_SANITIZE)
+  elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT OARLOCK_SANITIZE AND NOT OARLOCK_ZIG) # zig always does
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
   endif()
 endfunction()

@@ -17,22 +17,25 @@ set(sources
 list(TRANSFORM sources PREPEND "${PROTOBUF_SOURCE_DIR}/google/protobuf/")
 list(TRANSFORM sources APPEND ".cc")
 
-add_library(lite STATIC ${sources})
-set_target_properties(lite PROPERTIES
-  OUTPUT_NAME oarlock_protobuf_lite
+# The objects are installed too, because no portable command merges one static library into another.
+add_library(objects OBJECT ${sources})
+add_library(lite STATIC)
+target_link_libraries(lite PUBLIC objects)
+set_target_properties(lite PROPERTIES OUTPUT_NAME oarlock_protobuf_lite)
+set_target_properties(objects PROPERTIES
   CXX_STANDARD 20
   CXX_VISIBILITY_PRESET hidden
   POSITION_INDEPENDENT_CODE ON
   VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(lite PUBLIC "$<BUILD_INTERFACE:${PROTOBUF_SOURCE_DIR}>" "$<INSTALL_INTERFACE:include>")
-target_compile_definitions(lite PUBLIC google=oarlock_google)
+target_include_directories(objects PUBLIC "$<BUILD_INTERFACE:${PROTOBUF_SOURCE_DIR}>" "$<INSTALL_INTERFACE:include>")
+target_compile_definitions(objects PUBLIC google=oarlock_google)
 if(MSVC)
-  target_compile_options(lite PRIVATE /w /Gy /utf-8)
+  target_compile_options(objects PRIVATE /w /Gy /utf-8)
 else()
-  target_compile_options(lite PRIVATE -w -ffunction-sections -fdata-sections)
+  target_compile_options(objects PRIVATE -w -ffunction-sections -fdata-sections)
 endif()
 
 install(DIRECTORY "${PROTOBUF_SOURCE_DIR}/google" DESTINATION include
   FILES_MATCHING PATTERN "*.h" PATTERN "*.inc" PATTERN compiler EXCLUDE)
-install(TARGETS lite EXPORT package ARCHIVE DESTINATION lib)
+install(TARGETS lite objects EXPORT package ARCHIVE DESTINATION lib OBJECTS DESTINATION lib)
 install(EXPORT package NAMESPACE OarlockProtobuf:: FILE OarlockProtobufConfig.cmake DESTINATION lib/cmake/OarlockProtobuf)

@@ -5,10 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from tools.dev import pypi
 from tools.dev.paths import DEPS
 from tools.dev.process import call, locked, say
-
-RATTLER_VERSION = "0.30.0"
 
 
 def read_specs(environment_file: Path) -> list[str]:
@@ -24,19 +23,18 @@ def provision(prefix: Path, specs: Sequence[str]) -> None:
         say(f"installing conda-forge packages into {prefix}")
         unfinished.touch()
         solver = Path(__file__).with_name("conda_solver.py")
-        call(sys.executable, "-I", solver, _rattler_folder(), prefix, DEPS / "cache" / "conda", *specs)
+        call(
+            sys.executable,
+            "-I",
+            solver,
+            pypi.folder_with("py-rattler", "0.30.0"),
+            prefix,
+            DEPS / "cache" / "conda",
+            *specs,
+        )
         unfinished.unlink()
 
 
 def _is_installed(prefix: Path, spec: str) -> bool:
     name, version = spec.split("=")[:2]
     return any((prefix / "conda-meta").glob(f"{name}-{version}-*.json"))
-
-
-def _rattler_folder() -> Path:
-    folder = DEPS / f"rattler-{RATTLER_VERSION}"
-    with locked(folder.name):
-        if not folder.exists():
-            requirement = f"py-rattler=={RATTLER_VERSION}"
-            call(sys.executable, "-m", "pip", "install", "--target", folder, requirement, quiet=True)
-    return folder

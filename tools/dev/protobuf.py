@@ -1,15 +1,13 @@
 """Builds the private Protobuf runtime, once for each toolchain."""
 
-import hashlib
-import shutil
 import tarfile
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-from tools.dev import environment
+from tools.dev import environment, packages
 from tools.dev.paths import DEPS, PYTHON, ROOT
 from tools.dev.process import call, locked, say
+from tools.dev.targets import NATIVE, Target
 
 PROJECT = ROOT / "cmake" / "protobuf"
 
@@ -30,17 +28,6 @@ def source() -> Path:
     return folder
 
 
-def provision(name: str, toolchain_options: Sequence[str] = ()) -> Path:
-    """Returns the folder of the OarlockProtobuf package for the toolchain called `name`."""
-    recipe = hashlib.sha256((PROJECT / "CMakeLists.txt").read_bytes()).hexdigest()[:8]
-    prefix = DEPS / "protobuf" / f"{name}-{recipe}"
-    package = prefix / "lib" / "cmake" / "OarlockProtobuf"
-    with locked(f"protobuf-{name}"):
-        if not package.exists():
-            options = (f"-DPROTOBUF_SOURCE_DIR={source()}", f"-DCMAKE_INSTALL_PREFIX={prefix}", *toolchain_options)
-            say(f"building Protobuf for {name}")
-            work, env = prefix / "work", environment.base()
-            call("cmake", "--fresh", "-G", "Ninja", "-S", PROJECT, "-B", work, *options, env=env, quiet=True)
-            call("cmake", "--build", work, "--target", "install", env=env, quiet=True)
-            shutil.rmtree(work)
-    return package
+def provision(target: Target = NATIVE) -> Path:
+    """Returns the folder of the OarlockProtobuf package."""
+    return packages.build("OarlockProtobuf", PROJECT, target, [f"-DPROTOBUF_SOURCE_DIR={source()}"])

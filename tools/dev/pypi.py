@@ -1,7 +1,9 @@
 """Installs pinned PyPI packages."""
 
+import sys
 from pathlib import Path
 
+from tools.dev.paths import DEPS
 from tools.dev.process import call, locked, say
 
 
@@ -15,3 +17,12 @@ def provision(prefix: Path, requirements: Path) -> None:
             return
         say(f"installing {requirements.name} into {prefix}")
         call(prefix / "bin" / "python", "-m", "pip", "install", "--no-compile", "-r", requirements, quiet=True)
+
+
+def folder_with(name: str, version: str) -> Path:
+    """A folder of its own that holds one package, for the system Python."""
+    folder = DEPS / f"{name}-{version}"
+    with locked(folder.name):
+        if not folder.exists():
+            call(sys.executable, "-m", "pip", "install", "--target", folder, f"{name}=={version}", quiet=True)
+    return folder

@@ -4,7 +4,7 @@ import argparse
 
 from tools.dev import cmake, environment
 from tools.dev.paths import PYTHON
-from tools.dev.process import JOBS, call
+from tools.dev.process import call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    folder = cmake.build("sanitize" if args.sanitize else "native", ["all", "tests"])
-    env = environment.base()
-    call("ctest", "--test-dir", folder, "--output-on-failure", "--parallel", str(JOBS), env=env)
+    cmake.test("sanitize" if args.sanitize else "native")
     if not args.sanitize:
-        call(PYTHON, "-m", "pytest", "-q", "--ignore=tests/parity", "--ignore=tests/audit", env=env)
+        call(PYTHON, "-m", "pytest", "-q", "--ignore=tests/parity", "--ignore=tests/audit", env=environment.base())

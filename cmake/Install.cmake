@@ -1,0 +1,23 @@
+# The install tree. Nothing in it names an absolute path, so it may be moved.
+
+include(CMakePackageConfigHelpers)
+
+install(DIRECTORY capi/include/paddle DESTINATION include)
+install(TARGETS paddle_capi_shared paddle_capi_whole paddle_capi_layers
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
+install(FILES "$<TARGET_FILE:paddle_capi_whole>" DESTINATION lib
+  RENAME "${CMAKE_STATIC_LIBRARY_PREFIX}paddle_capi_engine${CMAKE_STATIC_LIBRARY_SUFFIX}")
+if(MINGW)
+  install(FILES "${msvc_import_library}" DESTINATION lib)
+endif()
+install(FILES exports/paddle_capi.def exports/NativeMethods.g.cs LICENSE DESTINATION share/oarlock)
+
+list(TRANSFORM static_dependencies PREPEND -l OUTPUT_VARIABLE static_flags)
+list(JOIN static_flags " " static_flags)
+foreach(file OarlockConfig.cmake oarlock.pc oarlock-static.pc)
+  configure_file("cmake/package/${file}.in" "package/${file}" @ONLY)
+endforeach()
+set(package "${PROJECT_BINARY_DIR}/package")
+write_basic_package_version_file("${package}/OarlockConfigVersion.cmake" COMPATIBILITY AnyNewerVersion)
+install(FILES "${package}/OarlockConfig.cmake" "${package}/OarlockConfigVersion.cmake" DESTINATION lib/cmake/Oarlock)
+install(FILES "${package}/oarlock.pc" "${package}/oarlock-static.pc" DESTINATION lib/pkgconfig)

@@ -1,0 +1,2 @@
+set(ANDROID_ABI arm64-v8a)
+include("${CMAKE_CURRENT_LIST_DIR}/common/android.cmake")

@@ -1,0 +1,7 @@
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)
+set(zig_target aarch64-linux-gnu.2.28)
+set(gnu aarch64-linux-gnu)
+set(flags "")
+include("${CMAKE_CURRENT_LIST_DIR}/common/zig.cmake")
