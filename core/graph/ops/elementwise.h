@@ -45,6 +45,8 @@ enum class UnaryKind : uint8_t {
   kAtanh,
   kNot,    // Logical on bool, bitwise on integers.
   kIsNan,  // Gives bool.
+  kExpm1,
+  kLog1p,
 };
 
 // Input: x.

@@ -17,6 +17,9 @@ struct AxisSampling {
   std::vector<bool> outside;  // Outputs that take Resize::extrapolation instead; empty if there are none.
 };
 
+// The one scale that keeps the aspect ratio under the operator's policy; negative if an input axis is unknown.
+double common_scale(const Resize& resize, const Shape& input, const Tensor& sizes);
+
 // One table for each axis that changes. The three tensors are the operator's optional inputs, or null.
 std::vector<AxisSampling> sample_axes(const Resize& resize, const Shape& input, const Shape& output,
                                       const Tensor* sizes, const Tensor* scales, const Tensor* region);

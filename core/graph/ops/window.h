@@ -30,7 +30,12 @@ struct Window {
   // Strides and dilations of 1, and no padding.
   static Window dense(const Dims& kernel);
   int rank() const { return kernel.rank(); }
+  // The distance that the dilated kernel covers.
+  int64_t extent(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
 };
+
+// Fails unless the window is well formed and has `rank` spatial axes.
+void check(const Window& window, int rank);
 
 // A window placed on an input: its padding made explicit, and the spatial size of the result.
 struct Placement {
