@@ -2,6 +2,9 @@
 
 include(CMakePackageConfigHelpers)
 
+# The component that `./dev sdk` packs.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME libraries)
+
 install(DIRECTORY capi/include/paddle DESTINATION include)
 install(TARGETS paddle_capi_shared paddle_capi_whole paddle_capi_layers
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
@@ -21,3 +24,5 @@ set(package "${PROJECT_BINARY_DIR}/package")
 write_basic_package_version_file("${package}/OarlockConfigVersion.cmake" COMPATIBILITY AnyNewerVersion)
 install(FILES "${package}/OarlockConfig.cmake" "${package}/OarlockConfigVersion.cmake" DESTINATION lib/cmake/Oarlock)
 install(FILES "${package}/oarlock.pc" "${package}/oarlock-static.pc" DESTINATION lib/pkgconfig)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Unspecified)

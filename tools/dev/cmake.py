@@ -41,8 +41,9 @@ def test(preset: str, options: Sequence[str] = ()) -> None:
     call("ctest", "--test-dir", folder, *arguments, env=of_preset(preset).environment())
 
 
-def install(folder: Path, prefix: Path) -> None:
-    call("cmake", "--install", folder, "--prefix", prefix, "--strip", env=environment.base(), quiet=True)
+def install(folder: Path, prefix: Path, component: str = "") -> None:
+    only = ["--component", component] if component else []
+    call("cmake", "--install", folder, "--prefix", prefix, "--strip", *only, env=environment.base(), quiet=True)
 
 
 def _tool_options(target: targets.Target) -> list[str]:

@@ -8,7 +8,7 @@ from tools.dev import catch2, cmake, targets
 def install(name: str) -> Path:
     """Returns the install tree of the target called `name`."""
     target = targets.SHIPPED[name]
-    cmake.install(cmake.build("native" if target is targets.NATIVE else name), target.install_folder)
+    cmake.install(cmake.build(target.preset), target.install_folder)
     return target.install_folder
 
 

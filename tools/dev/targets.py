@@ -21,6 +21,10 @@ class Target:
         return self.name.startswith("windows")
 
     @property
+    def preset(self) -> str:
+        return self.name if self.triple else "native"
+
+    @property
     def install_folder(self) -> Path:
         return BUILD / (f"install-{self.name}" if self.triple else "install")
 

@@ -1,0 +1,47 @@
+import pytest
+
+from exports import generator
+from tests.audit.tree import output_of
+
+HEADERS = sorted(header.name for header in generator.HEADERS.glob("*.h"))
+STANDARDS = ["c99", "c11", "c++11", "c++14", "c++17", "c++20"]
+STRICT = ["-fsyntax-only", "-Werror", "-Wall", "-Wextra", "-pedantic", "-Wundef", "-Wshadow", "-Wconversion"]
+MACROS = "#define min(a, b) ((a) < (b) ? (a) : (b))\n#define max(a, b) ((a) > (b) ? (a) : (b))\n"
+WINDOWS = "#include <windows.h>\n"
+
+
+def compile_each(tree, folder, standard, texts, compiler=None):
+    is_cxx = "++" in standard
+    files = [folder / f"{index}.{'cc' if is_cxx else 'c'}" for index in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_text(text)
+    options = [*STRICT, f"-std={standard}", "-Wold-style-cast" if is_cxx else "-Wstrict-prototypes"]
+    output_of(compiler or tree.gnu("g++" if is_cxx else "gcc"), *options, f"-I{tree.include}", *files)
+
+
+def including(header):
+    return f"#include <paddle/{header}>\n"
+
+
+@pytest.mark.parametrize("standard", STANDARDS)
+def test_each_header_compiles_alone_and_under_min_and_max_macros(tree, tmp_path, standard):
+    compile_each(tree, tmp_path, standard, [before + including(h) for h in HEADERS for before in ("", MACROS)])
+
+
+@pytest.mark.on("linux-x64")
+@pytest.mark.parametrize("standard", STANDARDS)
+def test_each_header_compiles_with_clang(tree, tmp_path, standard):
+    compile_each(tree, tmp_path, standard, [including(header) for header in HEADERS], "clang")
+
+
+@pytest.mark.on("windows")
+@pytest.mark.parametrize("standard", STANDARDS)
+def test_headers_compile_before_and_after_windows_h(tree, tmp_path, standard):
+    # windows.h is slow to read, so past the first standard capi.h, which includes every header, stands for them.
+    headers = [including(header) for header in (HEADERS if standard == STANDARDS[0] else ["capi.h"])]
+    compile_each(tree, tmp_path, standard, [text for h in headers for text in (WINDOWS + h, h + WINDOWS)])
+
+
+def test_capi_h_includes_every_header(tree):
+    text = (tree.include / "paddle" / "capi.h").read_text(encoding="utf-8")
+    assert [header for header in HEADERS if f'#include "{header}"' not in text] == ["capi.h"]

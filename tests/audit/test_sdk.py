@@ -1,0 +1,14 @@
+import shutil
+
+from tests.audit.tree import Tree
+from tools.dev import sdk
+
+
+def test_the_archive_is_enough_to_build_a_client(target, work):
+    shutil.unpack_archive(sdk.pack(target, work), work / "unpacked")
+    [root] = (work / "unpacked").iterdir()
+    tree = Tree(target, root)
+    tree.run(work, tree.build(work, "client.c"))
+    assert list((root / "samples").rglob("*.c"))
+    notices = (root / "THIRD_PARTY_NOTICES.txt").read_text(encoding="utf-8")
+    assert all(name in notices for name in ("Protobuf", "Highway", "Eigen", "Mozilla Public License"))

@@ -1,0 +1,21 @@
+"""Run every check, those too slow for CI included. Set OARLOCK_MODELS to check real models too."""
+
+import argparse
+
+from tools.dev import targets
+from tools.dev.paths import ROOT
+from tools.dev.process import call
+
+
+def run(args: argparse.Namespace) -> None:
+    for command in (
+        ["test"],
+        ["demo"],
+        ["lint"],
+        ["parity"],
+        ["test", "--sanitize"],
+        ["build", "--preset", targets.WINDOWS_X86_CLANG.name, "--target", "paddle_capi_whole"],
+        *(["cross", name, "--test"] for name in targets.CROSS),
+        ["audit", "--target", *targets.SHIPPED],
+    ):
+        call(ROOT / "dev", *command)
