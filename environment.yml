@@ -7,7 +7,6 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
-  - pkg-config=0.29.2
   - patchelf=0.19.2
   - libhwy=1.4.0
   - eigen=5.0.1

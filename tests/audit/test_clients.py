@@ -88,7 +88,7 @@ def test_cmake_package(tree, work):
 @pytest.mark.parametrize("package", ["oarlock", "oarlock-static"])
 def test_pkg_config(tree, work, package):
     env = {**os.environ, "PKG_CONFIG_PATH": str(tree.lib / "pkgconfig")}
-    flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", package, env=env))
+    flags = shlex.split(output_of("pkgconf", "--cflags", "--libs", package, env=env))
     if tree.target.is_windows and package == "oarlock-static":
         flags.append("-static")
     output_of(tree.gnu("gcc"), PROGRAMS / "client.c", f"-I{work}", *flags, "-o", work / "client.exe")

@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools.dev import cmake, environment, sources
-from tools.dev.paths import DEPS, ROOT
+from tools.dev.paths import DEPS, ENV, ROOT
 from tools.dev.process import JOBS, DevError, say
 
 CLEAN = DEPS / "cache" / "clang-tidy"
+SYSROOT = ENV / "x86_64-conda-linux-gnu" / "sysroot"
 
 
 def check(files: Collection[Path]) -> None:
@@ -29,7 +30,15 @@ def check(files: Collection[Path]) -> None:
     pending = [file for file, mark in marks.items() if not mark.exists()]
 
     def is_clean(file: Path) -> bool:
-        command = ["clang-tidy", "--quiet", "--extra-arg=-w", "-p", str(database), str(file)]
+        command = [
+            "clang-tidy",
+            "--quiet",
+            "--extra-arg=-w",
+            f"--extra-arg=--sysroot={SYSROOT}",
+            "-p",
+            str(database),
+            str(file),
+        ]
         result = subprocess.run(command, env=environment.base(), capture_output=True, text=True, check=False)
         if result.returncode == 0:
             marks[file].touch()

@@ -18,6 +18,7 @@ PROGRAMS = {
     "lld-link": "lld",
     "llvm-nm": "llvm",
     "tcc": "tcc",
+    "pkgconf": "pkgconf",
     "fpc": "fp-compiler",
     "qemu-x86_64": "qemu-user",
 }
