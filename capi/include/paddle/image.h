@@ -32,7 +32,7 @@ enum paddle_fit_values {
 typedef int32_t paddle_filter;
 enum paddle_filter_values {
   PADDLE_FILTER_LINEAR = 0,    // Two samples along each axis, as OpenCV's INTER_LINEAR.
-  PADDLE_FILTER_NEAREST = 1,   // As OpenCV's INTER_NEAREST_EXACT.
+  PADDLE_FILTER_NEAREST = 1,   // The pixel under the centre.
   PADDLE_FILTER_ANTIALIAS = 2  // A triangle that widens when shrinking, as Pillow's BILINEAR.
 };
 

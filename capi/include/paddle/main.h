@@ -13,7 +13,7 @@ extern "C" {
 //
 //   --use_gpu=BOOL     Run on CUDA. The default is false.
 //   --gpu_id=N         The CUDA device.
-//   --trainer_count=N  The threads that one forward may use. The default is 1.
+//   --trainer_count=N  The most threads that one forward uses. The default is the cores that this process may use.
 //
 // Legacy flags that cannot change a result are accepted and ignored. Any other is an error.
 PD_API paddle_error PD_CALL paddle_init(int argc, char** argv);
