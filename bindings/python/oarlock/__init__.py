@@ -1,0 +1,46 @@
+"""Runs Paddle and ONNX models, unconverted.
+
+model = oarlock.Model("model.onnx")
+outputs = model.run({"x": array})
+"""
+
+# _library comes first: it loads the native library that the extension module needs.
+from oarlock._library import __version__, get_include, get_lib
+
+# isort: split
+from oarlock._errors import (
+    CancelledError,
+    DeviceError,
+    Error,
+    FileError,
+    InternalError,
+    InvalidArgumentError,
+    InvalidModelError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from oarlock._image import ImageMapping, image_to_tensor
+from oarlock._model import Model, Step, TensorInfo, merge
+from oarlock._native import CancelToken
+
+__all__ = [
+    "CancelToken",
+    "CancelledError",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "ImageMapping",
+    "InternalError",
+    "InvalidArgumentError",
+    "InvalidModelError",
+    "Model",
+    "OutOfMemoryError",
+    "Step",
+    "TensorInfo",
+    "UnsupportedError",
+    "__version__",
+    "get_include",
+    "get_lib",
+    "image_to_tensor",
+    "merge",
+]

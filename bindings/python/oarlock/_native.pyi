@@ -1,0 +1,44 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Port = tuple[str, np.dtype[Any], list[int] | None, bool]
+
+class CancelToken:
+    def __init__(self) -> None: ...
+    def cancel(self) -> None: ...
+    def reset(self) -> None: ...
+
+class LoadOptions:
+    def __init__(self, threads: int, device: str, precision: str, outputs: Sequence[bytes], /) -> None: ...
+
+class Model:
+    @overload
+    def __init__(self, path: bytes, weights: bytes | None, options: LoadOptions, /) -> None: ...
+    @overload
+    def __init__(
+        self, graph: bytes, weights: bytes | None, named: dict[str, bytes], options: LoadOptions, /
+    ) -> None: ...
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        out: Mapping[str, Any] | None = None,
+        cancel: CancelToken | None = None,
+    ) -> dict[str, Any]: ...
+    def close(self) -> None: ...
+    def _describe(self) -> tuple[str, str, int, int, list[_Port], list[_Port]]: ...
+    def _steps(self, inputs: Mapping[str, Any] | None, /) -> list[tuple[str, str, str, str, float, float, float]]: ...
+
+def merge(path: bytes, weights: bytes | None, output: bytes, /) -> None: ...
+def image_to_tensor(
+    pixels: NDArray[np.uint8],
+    format: int,
+    batch: NDArray[Any],
+    slot: int,
+    settings: Sequence[int],
+    values: Sequence[float],
+    /,
+) -> tuple[float, float, float, float]: ...

@@ -1,0 +1,118 @@
+// oarlock._native. It is one translation unit, because each one that includes pybind11 is slow to compile.
+#include "bindings/python/src/model.h"
+
+namespace oarlock::python {
+namespace {
+
+using namespace py::literals;
+
+py::list describe_ports(const paddle_model* model, decltype(paddle_model_input) port_at) {
+  py::list ports;
+  for (uint32_t i = 0; const paddle_tensor_info* info = port_at(model, i); ++i) {
+    const Port port(info);
+    std::optional<std::vector<int64_t>> shape;
+    if (const int32_t rank = paddle_tensor_info_rank(info); rank >= 0) {
+      shape.emplace(paddle_tensor_info_shape(info), paddle_tensor_info_shape(info) + rank);
+    }
+    ports.append(py::make_tuple(port.name, port.dtype, shape, port.is_list));
+  }
+  return ports;
+}
+
+py::tuple describe(const Model& self) {
+  const std::shared_ptr<paddle_model> owner = self.handle();
+  const paddle_model* model = owner.get();
+  return py::make_tuple(to_str(paddle_model_format(model)), to_str(paddle_model_device(model)),
+                        paddle_model_threads(model), paddle_model_parameter_count(model),
+                        describe_ports(model, paddle_model_input), describe_ports(model, paddle_model_output));
+}
+
+// The steps of a run on `inputs`, or those of the compiled model if it is None.
+py::list list_steps(const Model& model, py::handle inputs) {
+  paddle_steps* steps = nullptr;
+  check(paddle_steps_create(&steps));
+  const Owned<paddle_steps> owner(steps);
+  if (inputs.is_none()) {
+    check(paddle_model_steps(model.handle().get(), steps));
+  } else {
+    model.run(inputs, py::none(), py::none(), steps);
+  }
+  py::list rows;
+  for (uint32_t i = 0; i < paddle_steps_count(steps); ++i) {
+    rows.append(py::make_tuple(to_str(paddle_steps_name(steps, i)), to_str(paddle_steps_op(steps, i)),
+                               to_str(paddle_steps_backend(steps, i)), to_str(paddle_steps_shapes(steps, i)),
+                               paddle_steps_seconds(steps, i), paddle_steps_flops(steps, i),
+                               paddle_steps_bytes(steps, i)));
+  }
+  return rows;
+}
+
+void merge(const std::string& path, const std::optional<std::string>& weights, const std::string& output) {
+  const char* paths[] = {c_str(path), weights ? c_str(*weights) : nullptr, c_str(output)};
+  check_without_gil([&] { return paddle_model_merge(paths[0], paths[1], paths[2]); });
+}
+
+// oarlock._image has checked that both arrays are laid out as the library wants.
+py::tuple image_to_tensor(const py::array& pixels, int32_t format, const py::array& batch, uint32_t slot,
+                          std::array<int32_t, 8> settings, std::array<float, 9> values) {
+  const paddle_image image = {sizeof image,
+                              format,
+                              pixels.data(),
+                              static_cast<int32_t>(pixels.shape(1)),
+                              static_cast<int32_t>(pixels.shape(0)),
+                              static_cast<int32_t>(pixels.strides(0))};
+  const auto [x, y, width, height, fit, filter, layout, order] = settings;
+  paddle_image_options options = {sizeof options, x, y, width, height, fit, filter, layout, order};
+  std::copy_n(&values[0], 3, options.mean);
+  std::copy_n(&values[3], 3, options.scale);
+  std::copy_n(&values[6], 3, options.pad);
+  const Argument target = borrow(batch, batch.itemsize() == 1 ? PADDLE_DTYPE_UINT8 : PADDLE_DTYPE_FLOAT32);
+  paddle_image_mapping mapping = {sizeof mapping};
+  check_without_gil([&] { return paddle_image_to_tensor(&image, &options, target.tensor.get(), slot, &mapping); });
+  return py::make_tuple(mapping.scale_x, mapping.scale_y, mapping.offset_x, mapping.offset_y);
+}
+
+constexpr const char* kRunDoc = R"(run(self, inputs, *, out=None, cancel=None)
+--
+
+Runs the model on a dict of arrays, and returns a dict of arrays in the order of `outputs`.
+
+Any number of threads may call it at once. Contiguous inputs of the right type are not copied, and later runs leave
+the results alone. `out` maps output names to arrays that are written in place. `cancel` is a CancelToken.)";
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  py::options options;
+  options.disable_function_signatures();  // _native.pyi has them.
+
+  py::class_<CancelToken>(module, "CancelToken", "Stops runs from another thread.")
+      .def(py::init())
+      .def(
+          "cancel", [](const CancelToken& token) { paddle_cancel_token_cancel(token.get()); },
+          "Makes the runs that use this token raise CancelledError, until it is reset.")
+      .def(
+          "reset", [](const CancelToken& token) { paddle_cancel_token_reset(token.get()); },
+          "Lets runs that use this token finish again.");
+
+  py::class_<LoadOptions>(module, "LoadOptions")
+      .def(py::init<int32_t, std::string, std::string, std::vector<std::string>>());
+
+  py::class_<Model>(module, "Model")
+      .def(py::init(&Model::from_path))
+      .def(py::init(&Model::from_memory))
+      .def(
+          "run",
+          [](const Model& model, py::handle inputs, py::handle out, py::handle cancel) {
+            return model.run(inputs, out, cancel);
+          },
+          "inputs"_a, py::kw_only(), "out"_a = py::none(), "cancel"_a = py::none(), kRunDoc)
+      .def("close", &Model::close, "Frees the model once the runs in progress have ended. Their results stay valid.")
+      .def("_describe", describe)
+      .def("_steps", list_steps);
+
+  module.def("merge", merge);
+  module.def("image_to_tensor", image_to_tensor);
+}
+
+}  // namespace oarlock::python
