@@ -33,7 +33,7 @@ macro(oarlock_add_folder folder condition)
 endmacro()
 
 oarlock_add_part(oarlock_base core/base)
-oarlock_add_part(oarlock_graph core/graph)
+oarlock_add_part(oarlock_graph core/graph RECURSE)
 oarlock_add_part(oarlock_import core/import DEFINES OARLOCK_WITH_ONNX OARLOCK_WITH_PADDLE LINKS OarlockProtobuf::lite)
 if(OARLOCK_WITH_ONNX)
   oarlock_add_part(oarlock_import_onnx core/import/onnx RECURSE)
