@@ -14,6 +14,8 @@ from tools.dev.process import JOBS, DevError, say
 
 CLEAN = DEPS / "cache" / "clang-tidy"
 SYSROOT = ENV / "x86_64-conda-linux-gnu" / "sysroot"
+# conda-forge's configuration file for clang names the sysroot unquoted, which fails if its path has a space.
+EXTRA_ARGUMENTS = [f"--extra-arg={option}" for option in ("-w", "--no-default-config", f"--sysroot={SYSROOT}")]
 
 
 def check(files: Collection[Path]) -> None:
@@ -30,15 +32,7 @@ def check(files: Collection[Path]) -> None:
     pending = [file for file, mark in marks.items() if not mark.exists()]
 
     def is_clean(file: Path) -> bool:
-        command = [
-            "clang-tidy",
-            "--quiet",
-            "--extra-arg=-w",
-            f"--extra-arg=--sysroot={SYSROOT}",
-            "-p",
-            str(database),
-            str(file),
-        ]
+        command = ["clang-tidy", "--quiet", *EXTRA_ARGUMENTS, "-p", str(database), str(file)]
         result = subprocess.run(command, env=environment.base(), capture_output=True, text=True, check=False)
         if result.returncode == 0:
             marks[file].touch()
