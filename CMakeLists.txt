@@ -45,7 +45,7 @@ oarlock_add_part(oarlock_passes core/passes)
 oarlock_add_part(oarlock_runtime core/runtime)
 oarlock_add_part(oarlock_backends core/backends DEFINES OARLOCK_WITH_CPU)
 oarlock_add_part(oarlock_reference core/backends/reference RECURSE LINKS Eigen3::Eigen)
-oarlock_add_folder(core/backends/cpu OARLOCK_WITH_CPU)
+add_subdirectory(core/backends/cpu)
 add_subdirectory(core/image)
 oarlock_add_part(oarlock_capi capi RECURSE LINKS oarlock_headers)
 

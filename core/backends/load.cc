@@ -65,13 +65,16 @@ std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& optio
                  .inputs = describe_ports(graph, graph.inputs),
                  .outputs = describe_ports(graph, graph.outputs)};
   std::unique_ptr<Program> program;
-  if (options.device == "reference") {
+  if (options.device == "reference" || !OARLOCK_WITH_CPU) {
+    info.device = "reference";
     program = std::make_unique<HostProgram>(std::move(graph), HostBackend{"reference", 1, reference::evaluate});
   } else {
+#if OARLOCK_WITH_CPU
     info.threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
     info.device = concat("cpu (", name_of(cpu::active_isa()), ')');
     optimize(graph, reference::evaluate);
     program = cpu::compile(std::move(graph), info.threads);
+#endif
   }
   return std::make_shared<const Model>(std::move(info), std::move(program));
 }

@@ -39,10 +39,10 @@ def _download(scratch: Path) -> Path:
     mirrors = subprocess.check_output(query, text=True).split()
     if not mirrors:
         raise DevError("apt knows no Debian mirror to fetch Catch2 from: run apt-get update")
-    (scratch / "partial").mkdir()
+    (scratch / "lists" / "partial").mkdir(parents=True)
     (scratch / "sources.list").write_text(f"deb-src {mirrors[0]} {SUITE} main\n")
     apt = ["apt-get", f"-oDir::Etc::SourceList={scratch / 'sources.list'}", "-oDir::Etc::SourceParts=-"]
-    apt += [f"-oDir::State::Lists={scratch}", f"-oDir::Cache={scratch}"]
+    apt += [f"-oDir::State::Lists={scratch / 'lists'}", f"-oDir::Cache={scratch}"]
     call(*apt, "update", quiet=True)
     call(*apt, "source", "--download-only", "catch2", cwd=scratch, quiet=True)
     archive = scratch / f"catch2_{VERSION}.orig.tar.gz"

@@ -31,6 +31,14 @@ function(oarlock_add_simd_sources name)
   endforeach()
 endfunction()
 
+if(NOT OARLOCK_WITH_CPU)
+  # Image preprocessing still dispatches.
+  add_library(oarlock_cpu OBJECT isa.cc)
+  target_link_libraries(oarlock_cpu PRIVATE Highway::headers)
+  oarlock_add_to_engine(oarlock_cpu)
+  return()
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc operators/*.cc)
 add_library(oarlock_cpu OBJECT ${sources})
 target_link_libraries(oarlock_cpu PRIVATE Highway::headers)
