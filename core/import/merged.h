@@ -10,6 +10,10 @@
 
 namespace oarlock {
 
+bool is_merged_model(const Blob& blob);
+// The files are slices of `blob`.
+ModelFiles unpack_merged_model(const Blob& blob);
+
 // Both import the model first, which proves it whole and tells which named files (Fluid weights, ONNX external
 // data) belong to it. ModelFiles::open and from_memory read the result.
 std::vector<std::byte> merge_model(const ModelFiles& files, Evaluator evaluate);

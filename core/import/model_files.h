@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -24,12 +25,15 @@ class ModelFiles {
   // A file that the graph refers to: a Fluid weight, or ONNX external data. A name that leaves the model's folder
   // is an error.
   Blob named(std::string_view name) const;
+  // From now on, adds to `names` each name that named() is asked for.
+  void record_names(std::set<std::string>& names) { recorded_ = &names; }
 
  private:
   Blob graph_;
   std::optional<Blob> weights_;
   std::map<std::string, Blob> named_;
   std::optional<std::string> folder_;
+  std::set<std::string>* recorded_ = nullptr;
 };
 
 }  // namespace oarlock

@@ -1,8 +1,10 @@
 #include "core/import/protobuf.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/message_lite.h>
 #include <google/protobuf/stubs/logging.h>
+#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 #include <climits>
@@ -42,9 +44,8 @@ class BlobStream final : public google::protobuf::io::CopyingInputStream {
   std::exception_ptr failure_;
 };
 
-}  // namespace
-
-void parse_protobuf(const Blob& blob, google::protobuf::MessageLite& message, std::string_view what) {
+void read_blob(const Blob& blob, std::string_view what,
+               FunctionRef<bool(google::protobuf::io::ZeroCopyInputStream&)> read) {
   // The runtime is our private copy, so this does not silence a host's.
   [[maybe_unused]] static const auto kOldHandler = google::protobuf::SetLogHandler(nullptr);
   if (blob.size() >= INT_MAX) {
@@ -53,11 +54,43 @@ void parse_protobuf(const Blob& blob, google::protobuf::MessageLite& message, st
   BlobStream source(blob);
   google::protobuf::io::CopyingInputStreamAdaptor stream(&source,
                                                          static_cast<int>(std::min(blob.size() + 1, kBufferBytes)));
-  const bool is_parsed = message.ParsePartialFromZeroCopyStream(&stream);
+  const bool is_parsed = read(stream);
   source.rethrow_failure();
   if (!is_parsed) {
     fail(ErrorCode::kInvalidModel, quote(blob.name()), " is truncated or damaged: it is not a complete ", what);
   }
+}
+
+}  // namespace
+
+void parse_protobuf(const Blob& blob, google::protobuf::MessageLite& message, std::string_view what) {
+  read_blob(blob, what, [&](auto& stream) { return message.ParsePartialFromZeroCopyStream(&stream); });
+}
+
+void stream_protobuf(const Blob& blob, std::string_view what,
+                     FunctionRef<bool(google::protobuf::io::CodedInputStream&)> read) {
+  read_blob(blob, what, [&](auto& stream) {
+    google::protobuf::io::CodedInputStream input(&stream);
+    input.PushLimit(static_cast<int>(blob.size()));
+    return read(input);
+  });
+}
+
+bool for_each_message(google::protobuf::io::CodedInputStream& input, FunctionRef<bool(int field)> visit) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  while (input.BytesUntilLimit() > 0) {
+    const uint32_t tag = input.ReadTag();
+    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
+      if (!Wire::SkipField(&input, tag)) return false;
+      continue;
+    }
+    int size = 0;
+    if (!input.ReadVarintSizeAsInt(&size) || size > input.BytesUntilLimit()) return false;
+    const auto limit = input.PushLimit(size);
+    if (!visit(Wire::GetTagFieldNumber(tag)) || !input.Skip(input.BytesUntilLimit())) return false;
+    input.PopLimit(limit);
+  }
+  return true;
 }
 
 }  // namespace oarlock

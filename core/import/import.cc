@@ -1,0 +1,40 @@
+#include "core/import/import.h"
+
+#include "core/base/error.h"
+#include "core/import/foreign.h"
+
+#if OARLOCK_WITH_ONNX && __has_include("core/import/onnx/importer.h")
+#include "core/import/onnx/importer.h"
+#else
+#undef OARLOCK_WITH_ONNX
+#endif
+#if OARLOCK_WITH_PADDLE
+#include "core/import/paddle/importer.h"
+#endif
+
+namespace oarlock {
+
+ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const ImportOptions& options) {
+  const Blob& graph = files.graph();
+  std::string formats;
+#if OARLOCK_WITH_PADDLE
+  formats += " Paddle (.pdmodel, __model__),";
+  if (is_program_desc(graph)) return {import_program_desc(files, options), "Paddle ProgramDesc"};
+  refuse_other_paddle_file(graph);
+#endif
+#if OARLOCK_WITH_ONNX
+  formats += " ONNX,";
+  if (is_onnx(graph)) {
+    if (files.weights()) {
+      fail(ErrorCode::kInvalidArgument, quote(graph.name()),
+           " is an ONNX model, which names its own external data; it takes no weights file");
+    }
+    return {import_onnx(files, options), "ONNX"};
+  }
+#endif
+  refuse_foreign_file(graph);
+  fail(ErrorCode::kInvalidModel, quote(graph.name()), " is not in a model format that this build reads:", formats,
+       " or a merged model");
+}
+
+}  // namespace oarlock
