@@ -54,7 +54,10 @@ Placement place(const Window& window, const Dims& input) {
       result.pads_end[axis] = total - begin;
       continue;
     }
-    const int64_t overhang = window.rounding == Rounding::kFloor ? 0 : stride - 1;
+    const bool is_lone = checked_add(size, begin + result.pads_end[axis]) < window.extent(axis);
+    const bool rounds_down =
+        window.rounding == Rounding::kFloor || (window.rounding == Rounding::kTowardZero && !is_lone);
+    const int64_t overhang = rounds_down ? 0 : stride - 1;
     const int64_t travel = checked_add(size, begin + result.pads_end[axis] + overhang) - window.extent(axis);
     if (travel < 0) {
       fail(ErrorCode::kInvalidArgument, "an input of spatial size ", input, " is too small for a window of ",

@@ -15,6 +15,7 @@ enum class Rounding : uint8_t {
   kFloor,
   kCeil,        // Keeps a last window that hangs over the end of the padding.
   kCeilInside,  // Likewise, unless it would start after the input's last element.
+  kTowardZero,  // As kFloor, but a lone window may hang over the end by less than a stride.
 };
 
 // Each Dims has one entry for each spatial axis.
