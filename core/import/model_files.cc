@@ -43,7 +43,8 @@ std::optional<fs::path> conventional_weights(const fs::path& graph) {
   if (has_fluid_name(graph)) {
     for (const char* name : {"__params__", "params"}) candidates.push_back(graph.parent_path() / name);
   } else if (extension == ".pdmodel" || extension == ".json") {
-    for (const char* suffix : {".pdiparams", ".PDIPARAMS"}) candidates.push_back(fs::path(graph).replace_extension(suffix));
+    for (const char* suffix : {".pdiparams", ".PDIPARAMS"})
+      candidates.push_back(fs::path(graph).replace_extension(suffix));
   }
   const auto found = std::ranges::find_if(candidates, is_file);
   return found == candidates.end() ? std::nullopt : std::optional(*found);
@@ -61,7 +62,7 @@ Likeness likeness(const fs::path& file) {
   const std::string extension = lower_case(file.extension());
   // Archives made on macOS hold a hidden twin of every file.
   if (utf8_path(file.filename()).starts_with("._")) return Likeness::kNone;
-  if (has_fluid_name(file) || extension == ".pdmodel" || extension == ".onnx" || extension == ".oarlock") {
+  if (has_fluid_name(file) || extension == ".pdmodel" || extension == ".onnx" || extension == ".merged") {
     return Likeness::kGraph;
   }
   if (extension == ".json" && conventional_weights(file)) return Likeness::kJsonGraph;
@@ -81,7 +82,7 @@ std::string find_graph(const std::string& folder) {
   if (error) fail(ErrorCode::kIo, "cannot read the folder ", quote(folder), ": ", error.message());
   if (found.empty()) {
     fail(ErrorCode::kIo, "the folder ", quote(folder),
-         " holds no model: it has no .onnx, .pdmodel, .oarlock or __model__ file");
+         " holds no model: it has no .onnx, .pdmodel, .merged or __model__ file");
   }
   if (found.size() > 1 && best != Likeness::kUnreadable) {
     std::set<std::string> names;
@@ -123,7 +124,8 @@ ModelFiles ModelFiles::open(const std::string& path, const std::string& weights_
   const fs::path beside = native_graph.has_parent_path() ? native_graph.parent_path() : ".";
   const fs::path folder = has_weights_folder ? native_path(weights_path) : beside;
   if (!weights) {
-    if (const auto found = conventional_weights(folder / native_graph.filename())) weights = Blob::open(utf8_path(*found));
+    if (const auto found = conventional_weights(folder / native_graph.filename()))
+      weights = Blob::open(utf8_path(*found));
   }
   ModelFiles files = from_memory(std::move(graph), std::move(weights));
   files.folder_ = utf8_path(folder);

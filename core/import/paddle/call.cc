@@ -88,7 +88,8 @@ ValueId Call::join(const std::vector<ValueId>& parts, DType dtype) {
   for (const ValueId part : parts) {
     const std::optional<Shape> shape = builder_.type(part).shape;
     const ValueId converted = builder_.cast(part, dtype);
-    flat.push_back(shape && shape->rank() == 1 ? converted : builder_.reshape(converted, {shape ? shape->count() : -1}));
+    flat.push_back(shape && shape->rank() == 1 ? converted
+                                               : builder_.reshape(converted, {shape ? shape->count() : -1}));
   }
   return flat.size() == 1 ? flat[0] : builder_.add(op::Concat{0}, flat);
 }

@@ -30,9 +30,8 @@ std::vector<std::string_view> variables_of(const std::vector<Slot>& slots) {
 // Operators have no names, so each goes by its main output.
 std::string_view name_of(const Operator& source) {
   if (source.outputs.empty()) return {};
-  const auto main = std::ranges::find_if(source.outputs, [](const Slot& slot) {
-    return slot.name == "Out" || slot.name == "Output" || slot.name == "Y";
-  });
+  const auto main = std::ranges::find_if(
+      source.outputs, [](const Slot& slot) { return slot.name == "Out" || slot.name == "Output" || slot.name == "Y"; });
   return (main == source.outputs.end() ? source.outputs[0] : *main).variables[0];
 }
 

@@ -46,8 +46,8 @@ class RecordReader {
   TensorType read_header(std::string_view name) {
     const auto require = [&](bool condition) {
       if (condition) return;
-      fail(ErrorCode::kInvalidModel, quote(blob_.name()), " is damaged or is not a file of Paddle weights: the record of ",
-           quote(name), " is malformed");
+      fail(ErrorCode::kInvalidModel, quote(blob_.name()),
+           " is damaged or is not a file of Paddle weights: the record of ", quote(name), " is malformed");
     };
     require(take<uint32_t>() == 0);
     for (auto levels = take<uint64_t>(); levels > 0; --levels) skip(take<uint64_t>());
@@ -88,7 +88,8 @@ Blob open_separate(const ModelFiles& files, std::string_view name, bool is_first
   } catch (const Error& error) {
     if (!is_first || error.code() != ErrorCode::kIo) throw;
     fail(ErrorCode::kIo, "the weights of ", quote(files.graph().name()),
-         " are missing: no .pdiparams or __params__ file came with it, nor a file for each weight (", error.what(), ")");
+         " are missing: no .pdiparams or __params__ file came with it, nor a file for each weight (", error.what(),
+         ")");
   }
 }
 

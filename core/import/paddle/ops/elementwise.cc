@@ -144,7 +144,8 @@ std::pair<ValueId, ValueId> aligned_operands(Call& call, Builder& builder) {
   Dims trailing;
   for (int i = std::min(rank, target); i < std::max(rank, target); ++i) trailing.push_back(i);
   if (!trailing.empty()) {
-    shorter = builder.add(target > rank ? Op(op::Unsqueeze{}) : Op(op::Squeeze{}), {shorter, builder.ints(trailing.span())});
+    shorter =
+        builder.add(target > rank ? Op(op::Unsqueeze{}) : Op(op::Squeeze{}), {shorter, builder.ints(trailing.span())});
   }
   return {x, y};
 }

@@ -130,7 +130,8 @@ op::Resize read_sampling(Call& call, op::Interpolation interpolation) {
   if (aligns_corners) {
     resize.coordinates = op::Coordinates::kAlignCorners;
     resize.rounding = op::NearestRounding::kHalfUp;
-  } else if (interpolation == op::Interpolation::kCubic || (interpolation == op::Interpolation::kLinear && uses_centres)) {
+  } else if (interpolation == op::Interpolation::kCubic ||
+             (interpolation == op::Interpolation::kLinear && uses_centres)) {
     resize.coordinates = op::Coordinates::kHalfPixel;
   } else {
     resize.coordinates = op::Coordinates::kAsymmetric;
@@ -174,7 +175,8 @@ void interpolate(Call& call, Builder& builder) {
     sizes = kNoValue;
   } else {
     // Here the factor only sets the size, and the samples are spaced by the ratio of the sizes.
-    const ValueId input = builder.add(op::Gather{0}, {builder.add(op::ShapeOf{}, {x}), builder.ints(resize.axes.span())});
+    const ValueId input =
+        builder.add(op::Gather{0}, {builder.add(op::ShapeOf{}, {x}), builder.ints(resize.axes.span())});
     const ValueId scaled = builder.binary(op::BinaryKind::kMul, builder.cast(input, DType::kFloat32), scales);
     sizes = builder.cast(scaled, DType::kInt64);
     scales = kNoValue;

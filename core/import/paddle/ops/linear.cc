@@ -84,7 +84,8 @@ void affine_channel(Call& call, Builder& builder) {
   const ValueId x = call.ranked_input("X");
   const Dims along_channels = builder.rank(x) == 2 ? Dims{-1} : shape;
   const ValueId scaled = builder.binary(op::BinaryKind::kMul, x, builder.reshape(call.input("Scale"), along_channels));
-  call.set_output("Out", builder.binary(op::BinaryKind::kAdd, scaled, builder.reshape(call.input("Bias"), along_channels)));
+  call.set_output("Out",
+                  builder.binary(op::BinaryKind::kAdd, scaled, builder.reshape(call.input("Bias"), along_channels)));
 }
 
 constexpr Conversion kConversions[] = {

@@ -20,7 +20,8 @@ int64_t read_axis(Call& call, std::string_view slot) {
 ValueId axes_product(Builder& builder, ValueId x, int first, int last) {
   const int64_t known = builder.type(x).shape->count(first, last);
   if (known != kUnknownDim) return builder.ints({known});
-  const ValueId sizes = builder.add(op::Slice{}, {builder.add(op::ShapeOf{}, {x}), builder.ints({first}), builder.ints({last})});
+  const ValueId sizes =
+      builder.add(op::Slice{}, {builder.add(op::ShapeOf{}, {x}), builder.ints({first}), builder.ints({last})});
   return last - first == 1 ? sizes : builder.add(op::Reduce{op::ReduceKind::kProduct, true}, {sizes});
 }
 
@@ -49,13 +50,15 @@ void flatten_to_matrix(Call& call, Builder& builder) {
 
 void squeeze(Call& call, Builder& builder) {
   const std::vector<int64_t> axes = call.integers("axes");
-  call.set_output("Out", builder.add(op::Squeeze{true}, {call.input("X"), axes.empty() ? kNoValue : builder.ints(axes)}));
+  call.set_output("Out",
+                  builder.add(op::Squeeze{true}, {call.input("X"), axes.empty() ? kNoValue : builder.ints(axes)}));
 }
 
 void unsqueeze(Call& call, Builder& builder) {
   ValueId y = call.input("X");
   // Each axis is a position in the result of the one before.
-  for (const int64_t axis : call.constant(call.integer_tensor("axes", {"AxesTensorList", "AxesTensor"}), "axes").to_ints()) {
+  for (const int64_t axis :
+       call.constant(call.integer_tensor("axes", {"AxesTensorList", "AxesTensor"}), "axes").to_ints()) {
     y = builder.add(op::Unsqueeze{}, {y, builder.ints({axis})});
   }
   call.set_output("Out", y);
@@ -86,7 +89,8 @@ ValueId complete_sections(Builder& builder, ValueId sections, ValueId x, int64_t
   if (known.defined() && std::ranges::count(known.values<int64_t>(), -1) == 0) return sections;
   const int index = normalize_axis(axis, builder.rank(x));
   const ValueId minus_one = builder.ints({-1});
-  const ValueId others = builder.binary(kSub, builder.add(op::Reduce{op::ReduceKind::kSum, true}, {sections}), minus_one);
+  const ValueId others =
+      builder.binary(kSub, builder.add(op::Reduce{op::ReduceKind::kSum, true}, {sections}), minus_one);
   const ValueId rest = builder.binary(kSub, axes_product(builder, x, index, index + 1), others);
   return builder.add(op::Where{}, {builder.binary(kEqual, sections, minus_one), rest, sections});
 }
@@ -167,7 +171,8 @@ void pad2d(Call& call, Builder& builder) {
 
 // Unlike pad2d, it lists the last axis first.
 void pad3d(Call& call, Builder& builder) {
-  pad_axes(call, builder, is_channels_last(call, "data_format") ? Dims{-1, 4, 2, 0, -1} : Dims{-1, -1, 4, 2, 0}, "value");
+  pad_axes(call, builder, is_channels_last(call, "data_format") ? Dims{-1, 4, 2, 0, -1} : Dims{-1, -1, 4, 2, 0},
+           "value");
 }
 
 constexpr Conversion kConversions[] = {

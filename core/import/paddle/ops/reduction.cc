@@ -10,7 +10,8 @@ namespace {
 template <op::ReduceKind kKind>
 void reduce(Call& call, Builder& builder) {
   ValueId x = call.input("X");
-  const bool counts = kKind == op::ReduceKind::kSum && (builder.dtype(x) == DType::kBool || builder.dtype(x) == DType::kInt32);
+  const bool counts =
+      kKind == op::ReduceKind::kSum && (builder.dtype(x) == DType::kBool || builder.dtype(x) == DType::kInt32);
   call.ignore({"in_dtype"});
   x = builder.cast(x, call.dtype("out_dtype", counts ? DType::kInt64 : builder.dtype(x)));
   const std::vector<int64_t> axes = call.integers("dim");
@@ -30,8 +31,9 @@ void layer_norm(Call& call, Builder& builder) {
   const bool is_last = first == builder.rank(x) - 1;
   Dims flat = Dims::filled(first, 0);
   flat.push_back(-1);
-  ValueId y = builder.add(op::LayerNorm{call.real32("epsilon", 1e-5F)},
-                          {is_last ? x : builder.reshape(x, flat), call.optional_input("Scale"), call.optional_input("Bias")});
+  ValueId y =
+      builder.add(op::LayerNorm{call.real32("epsilon", 1e-5F)},
+                  {is_last ? x : builder.reshape(x, flat), call.optional_input("Scale"), call.optional_input("Bias")});
   if (!is_last) y = builder.add(op::Reshape{false}, {y, builder.add(op::ShapeOf{}, {x})});
   call.set_output("Y", y);
 }

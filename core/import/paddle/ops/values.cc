@@ -45,7 +45,8 @@ void assign_value(Call& call, Builder& builder) {
     if (const std::vector<int64_t> listed = call.integers(name); !listed.empty()) values = Tensor::from_ints(listed);
   }
   if (dtype == DType::kInt64) {
-    if (const std::vector<int64_t> listed = call.integers("values"); !listed.empty()) values = Tensor::from_ints(listed);
+    if (const std::vector<int64_t> listed = call.integers("values"); !listed.empty())
+      values = Tensor::from_ints(listed);
   }
   for (const std::string_view name : {"fp32_values", "fp64_values", "values"}) {
     const std::vector<double> listed = call.reals(name);
@@ -55,12 +56,8 @@ void assign_value(Call& call, Builder& builder) {
 }
 
 constexpr Conversion kConversions[] = {
-    {"assign", assign},
-    {"assign_value", assign_value},
-    {"shape", shape},
-    {"shape64", shape},
-    {"fill_constant", fill_constant},
-    {"fill_any_like", fill_like},
+    {"assign", assign}, {"assign_value", assign_value},   {"shape", shape},
+    {"shape64", shape}, {"fill_constant", fill_constant}, {"fill_any_like", fill_like},
 };
 
 }  // namespace
