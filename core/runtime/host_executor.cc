@@ -155,7 +155,7 @@ bool HostExecutor::try_dynamic_step(HostPlan& plan, size_t node_index, const Wor
   for (const ValueId output : node.outputs) {
     hold(plan, output, Tensor(plan.values[output].type.dtype, *plan.values[output].type.shape));
   }
-  step->run({plan.addresses.data(), dynamic_scratch_.reserve(step->scratch_bytes()), workers});
+  step->run({plan.addresses.data(), dynamic_scratch_.reserve(step->prepare()), workers});
   return true;
 }
 

@@ -156,7 +156,7 @@ class Planner {
           instruction.destinations.push_back({value, Destination::Kind::kArena, result.block});
         }
       }
-      instruction.scratch_offset = add_block(instruction.step->scratch_bytes(), time);
+      instruction.scratch_offset = add_block(instruction.step->prepare(), time);
     }
 
     plan_->arena_bytes = lay_out_arena(blocks, kAlignment);

@@ -32,7 +32,7 @@ struct StepRequest {
 
 struct StepContext {
   void* const* addresses;  // Of every value, by ValueId.
-  std::byte* scratch;      // Step::scratch_bytes() of it, aligned to kAlignment.
+  std::byte* scratch;      // As much as Step::prepare() asked for, aligned to kAlignment.
   const Workers& workers;
 
   // Null for kNoValue.
@@ -46,7 +46,8 @@ class Step {
  public:
   virtual ~Step() = default;
   virtual void run(const StepContext& context) const = 0;
-  virtual size_t scratch_bytes() const { return 0; }
+  // Called once, after any absorb() and before any run(). Returns the bytes of scratch memory that a run needs.
+  virtual size_t prepare() { return 0; }
   virtual double flops() const { return 0; }
   // Whether the step's output may be written over this input, given that both have the same size.
   virtual bool may_overwrite(ValueId /*input*/) const { return false; }

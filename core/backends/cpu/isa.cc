@@ -46,7 +46,14 @@ Isa best_supported() {
   return has_bits(extended[1], {16, 17, 28, 30, 31}) && has_bits(enabled_state(), {5, 6, 7}) ? Isa::kAvx512
                                                                                              : Isa::kAvx2;
 }
+
+size_t reported_l2_kilobytes() {
+  std::array<uint32_t, 4> cache{};
+  hwy::x86::Cpuid(0x80000006, 0, cache.data());
+  return cache[2] >> 16;
+}
 #else
+size_t reported_l2_kilobytes() { return 512; }  // ARM has no instruction that tells a program.
 constexpr std::string_view kBaselineName = HWY_ARCH_ARM ? "neon" : "baseline";
 Isa best_supported() { return Isa::kBaseline; }
 #endif
@@ -68,6 +75,11 @@ Isa requested_cap() {
 Isa active_isa() {
   static const Isa kActive = std::min(best_supported(), requested_cap());
   return kActive;
+}
+
+size_t l2_cache_bytes() {
+  static const size_t kBytes = std::clamp<size_t>(reported_l2_kilobytes(), 256, 2048) * 1024;
+  return kBytes;
 }
 
 std::string_view name_of(Isa isa) {

@@ -5,6 +5,7 @@
 // that code uses the wider instructions, so an inline function from a header is safe whichever copy is linked.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -41,6 +42,9 @@ enum class Isa : uint8_t { kBaseline, kAvx2, kAvx512 };
 // The best that this processor and its operating system support, capped by the environment variable
 // OARLOCK_MAX_ISA (baseline, avx2 or avx512). An unknown value is an error.
 Isa active_isa();
+
+// The size of one core's second-level cache, which tiles are fitted to.
+size_t l2_cache_bytes();
 
 // "avx512", "avx2", "sse2" or "neon".
 std::string_view name_of(Isa isa);

@@ -1,0 +1,189 @@
+#include "core/backends/cpu/kernels/elementwise.h"
+
+#include "core/backends/cpu/kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace oarlock::cpu::OARLOCK_ISA {
+namespace {
+
+using op::BinaryKind;
+using op::UnaryKind;
+
+// erfc(x) for x >= 0, to 2e-7: formula 7.1.26 of Abramowitz and Stegun.
+HWY_INLINE Vec complementary_error(Vec x) {
+  x = at_most(x, splat(10));
+  const Vec t = hn::Div(splat(1), hn::MulAdd(x, splat(0.3275911F), splat(1)));
+  Vec series = hn::MulAdd(splat(1.061405429F), t, splat(-1.453152027F));
+  series = hn::MulAdd(series, t, splat(1.421413741F));
+  series = hn::MulAdd(series, t, splat(-0.284496736F));
+  series = hn::MulAdd(series, t, splat(0.254829592F));
+  return hn::Mul(hn::Mul(series, t), exponential(hn::Neg(hn::Mul(x, x))));
+}
+
+HWY_INLINE Vec error_function(Vec x) {
+  // Near 0 the subtraction cancels, so use the series there.
+  const Vec square = hn::Mul(x, x);
+  Vec series = hn::MulAdd(splat(1.0F / 216), square, splat(-1.0F / 42));
+  series = hn::MulAdd(series, square, splat(0.1F));
+  series = hn::MulAdd(series, square, splat(-1.0F / 3));
+  series = hn::Mul(hn::MulAdd(series, square, splat(1)), hn::Mul(x, splat(1.128379167F)));
+  const Vec closed = hn::CopySignToAbs(hn::Sub(splat(1), complementary_error(hn::Abs(x))), x);
+  return hn::IfThenElse(hn::Lt(square, splat(0.16F)), series, closed);
+}
+
+template <UnaryKind kKind>
+HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
+  const Vec zero = hn::Zero(kFloats);
+  switch (kKind) {
+    case UnaryKind::kClip:
+      return clip(x, alpha, beta);
+    case UnaryKind::kLeakyRelu:
+      return hn::IfThenElse(hn::Lt(x, zero), hn::Mul(x, alpha), x);
+    case UnaryKind::kHardSigmoid:
+      return hard_sigmoid(x, alpha, beta);
+    case UnaryKind::kHardSwish:
+      return hn::Mul(x, hard_sigmoid(x, alpha, beta));
+    case UnaryKind::kSigmoid:
+      return sigmoid(x);
+    case UnaryKind::kSwish:
+      return hn::Mul(x, sigmoid(hn::Mul(x, alpha)));
+    case UnaryKind::kTanh:
+      return hyperbolic_tangent(x);
+    case UnaryKind::kGelu: {
+      const Vec tail = hn::Mul(splat(0.5F), complementary_error(hn::Mul(hn::Abs(x), splat(0.70710678F))));
+      return hn::Mul(x, hn::IfThenElse(hn::Lt(x, zero), tail, hn::Sub(splat(1), tail)));
+    }
+    case UnaryKind::kGeluTanh:
+      // (1 + tanh(u)) / 2 is sigmoid(2u).
+      return hn::Mul(x, sigmoid(hn::Mul(x, hn::MulAdd(hn::Mul(x, x), splat(0.0713548163F), splat(1.59576912F)))));
+    case UnaryKind::kAbs:
+      return hn::Abs(x);
+    case UnaryKind::kNeg:
+      return hn::Neg(x);
+    case UnaryKind::kReciprocal:
+      return hn::Div(splat(1), x);
+    case UnaryKind::kSqrt:
+      return hn::Sqrt(x);
+    case UnaryKind::kExp:
+      return exponential(x);
+    case UnaryKind::kErf:
+      return error_function(x);
+    default:
+      return x;
+  }
+}
+
+template <UnaryKind kKind>
+void unary_rows(const op::Unary& unary, InRows input, OutRows output, size_t rows, size_t columns) {
+  const Vec alpha = splat(unary.alpha);
+  const Vec beta = splat(unary.beta);
+  for (size_t row = 0; row < rows; ++row) {
+    const float* from = input.row(row);
+    float* to = output.row(row);
+    size_t i = 0;
+    for (; i + kLanes <= columns; i += kLanes) store(apply<kKind>(load(from + i), alpha, beta), to + i);
+    if (i == columns) continue;
+    const Part part(columns - i);
+    part.store(apply<kKind>(part.load(from + i), alpha, beta), to + i);
+  }
+}
+
+using UnaryRows = void (*)(const op::Unary&, InRows, OutRows, size_t, size_t);
+
+template <UnaryKind... kKinds>
+UnaryRows pick_unary(UnaryKind kind) {
+  UnaryRows found = nullptr;
+  ((found = kind == kKinds ? unary_rows<kKinds> : found), ...);
+  return found;
+}
+
+UnaryRows find_unary(UnaryKind kind) {
+  using enum UnaryKind;
+  // ARMv7 has only estimates of these, which are wrong for zero and infinity.
+  if (HWY_ARCH_ARM_V7 && (kind == kReciprocal || kind == kSqrt)) return nullptr;
+  return pick_unary<kIdentity, kClip, kLeakyRelu, kHardSigmoid, kHardSwish, kSigmoid, kSwish, kTanh, kGelu, kGeluTanh,
+                    kAbs, kNeg, kReciprocal, kSqrt, kExp, kErf>(kind);
+}
+
+bool has_unary(UnaryKind kind) { return find_unary(kind) != nullptr; }
+
+void unary(const op::Unary& unary, InRows input, OutRows output, size_t rows, size_t columns) {
+  const bool is_flat = input.stride == columns && output.stride == columns;
+  find_unary(unary.kind)(unary, input, output, is_flat ? 1 : rows, is_flat ? rows * columns : columns);
+}
+
+template <BinaryKind kKind>
+HWY_INLINE Vec combine(Vec a, Vec b) {
+  switch (kKind) {
+    case BinaryKind::kAdd:
+      return hn::Add(a, b);
+    case BinaryKind::kSub:
+      return hn::Sub(a, b);
+    case BinaryKind::kMul:
+      return hn::Mul(a, b);
+    case BinaryKind::kDiv:
+      return hn::Div(a, b);
+    case BinaryKind::kMax:
+      return maximum(a, b);
+    case BinaryKind::kMin:
+      return minimum(a, b);
+    default:
+      return hn::IfThenElse(hn::Lt(a, hn::Zero(kFloats)), hn::Mul(a, b), a);
+  }
+}
+
+template <BinaryKind kKind, bool kSplatA, bool kSplatB>
+void binary_rows(InRows a, InRows b, OutRows output, size_t rows, size_t columns) {
+  const size_t whole = columns / kLanes * kLanes;
+  const Part part(whole == columns ? kLanes : columns - whole);
+  for (size_t row = 0; row < rows; ++row) {
+    const float* x = a.row(row);
+    const float* y = b.row(row);
+    float* to = output.row(row);
+    const Vec one_x = splat(kSplatA ? *x : 0);
+    const Vec one_y = splat(kSplatB ? *y : 0);
+    for (size_t i = 0; i < whole; i += kLanes) {
+      store(combine<kKind>(kSplatA ? one_x : load(x + i), kSplatB ? one_y : load(y + i)), to + i);
+    }
+    if (whole == columns) continue;
+    part.store(combine<kKind>(kSplatA ? one_x : part.load(x + whole), kSplatB ? one_y : part.load(y + whole)),
+               to + whole);
+  }
+}
+
+using BinaryRows = void (*)(InRows, InRows, OutRows, size_t, size_t);
+
+template <BinaryKind kKind>
+BinaryRows pick_operands(bool splat_a, bool splat_b) {
+  if (splat_a) return splat_b ? binary_rows<kKind, true, true> : binary_rows<kKind, true, false>;
+  return splat_b ? binary_rows<kKind, false, true> : binary_rows<kKind, false, false>;
+}
+
+template <BinaryKind... kKinds>
+BinaryRows pick_binary(BinaryKind kind, bool splat_a, bool splat_b) {
+  BinaryRows found = nullptr;
+  ((found = kind == kKinds ? pick_operands<kKinds>(splat_a, splat_b) : found), ...);
+  return found;
+}
+
+BinaryRows find_binary(BinaryKind kind, bool splat_a, bool splat_b) {
+  using enum BinaryKind;
+  if (HWY_ARCH_ARM_V7 && kind == kDiv) return nullptr;
+  return pick_binary<kAdd, kSub, kMul, kDiv, kMax, kMin, kPRelu>(kind, splat_a, splat_b);
+}
+
+bool has_binary(BinaryKind kind) { return find_binary(kind, false, false) != nullptr; }
+
+void binary(BinaryKind kind, const Operand& a, const Operand& b, OutRows output, size_t rows, size_t columns) {
+  const bool is_flat = output.stride == columns && a.rows.stride == (a.is_splat ? 0 : columns) &&
+                       b.rows.stride == (b.is_splat ? 0 : columns);
+  find_binary(kind, a.is_splat, b.is_splat)(a.rows, b.rows, output, is_flat ? 1 : rows,
+                                            is_flat ? rows * columns : columns);
+}
+
+}  // namespace
+
+const ElementwiseKernels kElementwise = {has_unary, has_binary, unary, binary};
+
+}  // namespace oarlock::cpu::OARLOCK_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,57 @@
+// The one matrix micro-kernel. It serves matmul, every dense convolution, attention and recurrent cells.
+#pragma once
+
+#include <cstdint>
+
+#include "core/backends/cpu/isa.h"
+#include "core/backends/cpu/kernels/rows.h"
+#include "core/graph/ops/elementwise.h"
+
+namespace oarlock::cpu {
+
+// How a few columns of the right-hand matrix are packed: step after step of `vectors` vectors each.
+//
+// Ordinarily a step is one row of the matrix. Columns that would leave half a vector or more empty are instead
+// folded: a step holds `fold` consecutive rows, with each column's values in neighbouring lanes, and the lanes
+// are added up at the end.
+struct PanelShape {
+  uint32_t columns = 0;
+  uint32_t vectors = 0;
+  uint32_t fold = 1;
+};
+
+// The left-hand matrix, which is never packed. Its element (row, k) is data[start of row + depth_offsets[k]], so
+// it can be a convolution's patches. Folded panels need each `fold` consecutive offsets to be adjacent.
+struct GatheredRows {
+  InRows rows;
+  const int32_t* row_offsets = nullptr;  // If set, these give each row's start in place of rows.stride.
+  const int32_t* depth_offsets = nullptr;
+};
+
+// output = activation(left * panel + bias + addend)
+struct PanelProduct {
+  GatheredRows left;
+  size_t rows = 0;
+  size_t depth = 0;
+  PanelShape shape;
+  const float* panel = nullptr;
+  const float* bias = nullptr;  // Packed like one step; optional.
+  InRows addend;                // Optional; it may be the output itself.
+  OutRows output;
+  op::Unary activation;
+  // Weights that will be needed next, to be fetched into cache meanwhile.
+  const float* upcoming = nullptr;
+  size_t upcoming_bytes = 0;
+};
+
+struct GemmKernels {
+  size_t lanes;
+  size_t max_vectors;  // Of a panel. Folded ones have 1 or 3 with a fold of 2, and 1 with a fold of 4.
+  bool can_fold;
+  void (*multiply)(const PanelProduct& product);
+};
+
+OARLOCK_DECLARE_FOR_EACH_ISA(extern const GemmKernels kGemm;)
+inline const GemmKernels& gemm_kernels() { return OARLOCK_DISPATCH(kGemm); }
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,111 @@
+#include "core/backends/cpu/kernels/movement.h"
+
+#include <cstring>
+
+#include "core/backends/cpu/kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace oarlock::cpu::OARLOCK_ISA {
+namespace {
+
+// Rows are often a pixel of a few channels, for which calling memcpy would take longer than copying.
+HWY_INLINE void copy_row(const float* from, float* to, size_t whole, const Part& last) {
+  for (size_t i = 0; i < whole; i += kLanes) store(load(from + i), to + i);
+  last.store(last.load(from + whole), to + whole);
+}
+
+// The floats of a row before its last, perhaps partial, vector.
+constexpr size_t before_last(size_t columns) { return (columns - 1) / kLanes * kLanes; }
+
+void copy(InRows input, OutRows output, size_t rows, size_t columns) {
+  if (rows == 0 || columns == 0) return;
+  if (input.stride == columns && output.stride == columns) {
+    std::memcpy(output.data, input.data, rows * columns * sizeof(float));
+    return;
+  }
+  const size_t whole = before_last(columns);
+  const Part last(columns - whole);
+  for (size_t row = 0; row < rows; ++row) copy_row(input.row(row), output.row(row), whole, last);
+}
+
+void gather(InRows input, const int32_t* indices, OutRows output, size_t rows, size_t columns) {
+  if (columns == 1) {
+    for (size_t row = 0; row < rows; ++row) {
+      std::memcpy(output.row(row), input.row(static_cast<size_t>(indices[row])), sizeof(float));
+    }
+    return;
+  }
+  const size_t whole = before_last(columns);
+  const Part last(columns - whole);
+  for (size_t row = 0; row < rows; ++row) {
+    copy_row(input.row(static_cast<size_t>(indices[row])), output.row(row), whole, last);
+  }
+}
+
+void blend(InRows input, const RowSamples& samples, OutRows output, size_t rows, size_t columns) {
+  const size_t taps = samples.taps;
+  for (size_t row = 0; row < rows; ++row) {
+    const int32_t* indices = samples.indices + row * taps;
+    const float* weights = samples.weights + row * taps;
+    for (size_t column = 0; column < columns; column += kLanes) {
+      const Part part = part_at(column, columns);
+      Vec sum = hn::Zero(kFloats);
+      for (size_t tap = 0; tap < taps; ++tap) {
+        sum = hn::MulAdd(part.load(input.row(static_cast<size_t>(indices[tap])) + column), splat(weights[tap]), sum);
+      }
+      part.store(sum, output.row(row) + column);
+    }
+  }
+}
+
+// Interleaving the first half of the rows with the second, log2(kLanes) times over, transposes a square.
+HWY_INLINE void transpose_square(Vec (&rows)[kLanes]) {
+  OARLOCK_UNROLL
+  for (size_t round = 0; round < hwy::FloorLog2(kLanes); ++round) {
+    Vec mixed[kLanes];
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kLanes / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveWholeLower(kFloats, rows[i], rows[i + kLanes / 2]);
+      mixed[2 * i + 1] = hn::InterleaveWholeUpper(kFloats, rows[i], rows[i + kLanes / 2]);
+    }
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
+  }
+}
+
+HWY_INLINE void transpose_block(InRows input, OutRows output, size_t rows, size_t columns) {
+  const Part across(columns);
+  const Part down(rows);
+  Vec square[kLanes];
+  OARLOCK_UNROLL
+  for (size_t row = 0; row < kLanes; ++row) square[row] = row < rows ? across.load(input.row(row)) : hn::Zero(kFloats);
+  transpose_square(square);
+  OARLOCK_UNROLL
+  for (size_t column = 0; column < kLanes; ++column) {
+    if (column < columns) down.store(square[column], output.row(column));
+  }
+}
+
+void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
+  constexpr size_t kStrip = 64;  // Of input rows, so that whole cache lines of the output are written together.
+  for (size_t strip = 0; strip < rows; strip += kStrip) {
+    for (size_t column = 0; column < columns; column += kLanes) {
+      for (size_t row = strip; row < std::min(rows, strip + kStrip); row += kLanes) {
+        const InRows from = {input.row(row) + column, input.stride};
+        const OutRows to = {output.row(column) + row, output.stride};
+        if (row + kLanes <= rows && column + kLanes <= columns) {
+          transpose_block(from, to, kLanes, kLanes);
+        } else {
+          transpose_block(from, to, std::min(kLanes, rows - row), std::min(kLanes, columns - column));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+const MovementKernels kMovement = {copy, transpose, gather, blend};
+
+}  // namespace oarlock::cpu::OARLOCK_ISA
+HWY_AFTER_NAMESPACE();

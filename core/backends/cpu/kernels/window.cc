@@ -1,0 +1,182 @@
+#include "core/backends/cpu/kernels/window.h"
+
+#include <utility>
+
+#include "core/backends/cpu/kernels/elementwise.h"
+#include "core/backends/cpu/kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace oarlock::cpu::OARLOCK_ISA {
+namespace {
+
+// Any window, for the channels from `first_channel` on, one pixel at a time.
+void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t first_channel) {
+  const WindowAxis& across = row.across;
+  const size_t tap_stride = static_cast<size_t>(across.dilation) * row.input.stride;
+  const auto kernel = static_cast<size_t>(across.kernel);
+  for (ptrdiff_t x = 0; x < across.output; ++x) {
+    const WindowAxis::Taps taps = across.taps(x);
+    for (size_t channel = first_channel; channel < row.channels; channel += kLanes) {
+      const Part part = part_at(channel, row.channels);
+      const float* block = filter.blocks + channel / kLanes * filter.block_stride;
+      Vec sum[1] = {load(block)};
+      for (size_t y = 0; y < row.input_rows; ++y) {
+        const float* pixel = row.input.row(static_cast<size_t>(taps.start)) + y * row.input_row_stride + channel;
+        const float* weights = block + (1 + filter.first_tap + y * kernel + static_cast<size_t>(taps.first)) * kLanes;
+        // A sum for each input row shortens the chain of dependent additions.
+        Vec row_sum = hn::Zero(kFloats);
+        for (size_t tap = 0; tap < static_cast<size_t>(taps.count); ++tap) {
+          row_sum = hn::MulAdd(part.load(pixel + tap * tap_stride), load(weights + tap * kLanes), row_sum);
+        }
+        sum[0] = hn::Add(sum[0], row_sum);
+      }
+      activate_in_registers(filter.activation, sum);
+      part.store(sum[0], row.output.row(static_cast<size_t>(x)) + channel);
+    }
+  }
+}
+
+// Computes `tiles` runs of kWidth pixels from `x` on. Each input is loaded once for all the pixels that use it.
+// The padding is at most half the kernel, so only that many columns at each end of a run can be outside.
+template <size_t kKernel, size_t kStride, size_t kWidth>
+HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& filter, size_t channels, size_t x,
+                                  size_t tiles) {
+  constexpr size_t kColumns = (kWidth - 1) * kStride + kKernel;
+  constexpr size_t kEdge = kKernel / 2;
+  const auto pixel_stride = static_cast<ptrdiff_t>(row.input.stride);
+  const size_t row_stride = row.input_row_stride;
+  const size_t input_rows = row.input_rows;
+  const size_t output_stride = row.output.stride;
+  const auto width = static_cast<size_t>(row.across.input);
+
+  for (; tiles > 0; --tiles, x += kWidth) {
+    const ptrdiff_t origin = row.across.origin(static_cast<ptrdiff_t>(x));
+    const float* block = filter.blocks;
+    for (size_t channel = 0; channel < channels; channel += kLanes, block += filter.block_stride) {
+      const Part part(kHasCheapMasks ? std::min(kLanes, channels - channel) : kLanes);
+      Vec sums[kWidth];
+      OARLOCK_UNROLL
+      for (size_t i = 0; i < kWidth; ++i) sums[i] = load(block);
+
+      const float* taps = block + (1 + filter.first_tap) * kLanes;
+      // The first column that is sure to be inside.
+      const float* anchor = row.input.data + (origin + static_cast<ptrdiff_t>(kEdge)) * pixel_stride + channel;
+      for (size_t y = 0; y < input_rows; ++y, taps += kKernel * kLanes, anchor += row_stride) {
+        Vec weights[kKernel];
+        OARLOCK_UNROLL
+        for (size_t tap = 0; tap < kKernel; ++tap) weights[tap] = load(taps + tap * kLanes);
+        OARLOCK_UNROLL
+        for (size_t column = 0; column < kColumns; ++column) {
+          const bool may_be_outside = column < kEdge || column >= kColumns - kEdge;
+          if (may_be_outside && static_cast<size_t>(origin) + column >= width) continue;
+          const Vec value = part.load(anchor + static_cast<ptrdiff_t>(column - kEdge) * pixel_stride);
+          OARLOCK_UNROLL
+          for (size_t tap = 0; tap < kKernel; ++tap) {
+            if (column < tap || (column - tap) % kStride != 0 || (column - tap) / kStride >= kWidth) continue;
+            Vec& sum = sums[(column - tap) / kStride];
+            sum = hn::MulAdd(value, weights[tap], sum);
+          }
+        }
+      }
+      activate_in_registers(filter.activation, sums);
+      float* to = row.output.row(x) + channel;
+      OARLOCK_UNROLL
+      for (size_t i = 0; i < kWidth; ++i, to += output_stride) part.store(sums[i], to);
+    }
+  }
+}
+
+template <size_t kKernel, size_t kStride, size_t... kIndices>
+void depthwise_row(const WindowRow& row, const DepthwiseFilter& filter, size_t channels,
+                   std::index_sequence<kIndices...> /*tile widths*/) {
+  using Tiles = void (*)(const WindowRow&, const DepthwiseFilter&, size_t, size_t, size_t);
+  static constexpr Tiles kByWidth[] = {depthwise_tiles<kKernel, kStride, kIndices + 1>...};
+  const auto pixels = static_cast<size_t>(row.across.output);
+  size_t width = sizeof...(kIndices);
+  const size_t tiles = (pixels + width - 1) / width;
+  while (tiles * width > pixels) --width;
+  const size_t wider = pixels - tiles * width;
+  if (wider > 0) kByWidth[width](row, filter, channels, 0, wider);
+  kByWidth[width - 1](row, filter, channels, wider * (width + 1), tiles - wider);
+}
+
+template <size_t kKernel, size_t kStride>
+bool try_depthwise(const WindowRow& row, const DepthwiseFilter& filter, size_t channels) {
+  const WindowAxis& across = row.across;
+  constexpr auto kEdge = static_cast<ptrdiff_t>(kKernel / 2);
+  if (across.kernel != kKernel || across.stride != kStride || across.dilation != 1 || across.pad_begin > kEdge ||
+      across.origin(across.output - 1) + kEdge >= across.input) {
+    return false;
+  }
+  constexpr size_t kWidest = kRegisters == 8 ? 4 : 8;
+  depthwise_row<kKernel, kStride>(row, filter, channels, std::make_index_sequence<kWidest>());
+  return true;
+}
+
+void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
+  const size_t tiled = kHasCheapMasks ? row.channels : row.channels / kLanes * kLanes;
+  const bool is_tiled = try_depthwise<3, 1>(row, filter, tiled) || try_depthwise<3, 2>(row, filter, tiled) ||
+                        try_depthwise<5, 1>(row, filter, tiled) || try_depthwise<5, 2>(row, filter, tiled) ||
+                        try_depthwise<7, 1>(row, filter, tiled);
+  if (!is_tiled || tiled < row.channels) depthwise_any(row, filter, is_tiled ? tiled : 0);
+  if (!runs_in_registers(filter.activation)) {
+    kElementwise.unary(filter.activation, row.output, row.output, static_cast<size_t>(row.across.output), row.channels);
+  }
+}
+
+// A window of kRows by kTaps, or of `rows` by `taps` where those are 0.
+template <bool kIsMax, size_t kRows, size_t kTaps>
+HWY_INLINE void pool_pixel(const WindowRow& row, const float* corner, size_t taps, Vec scale, float* to) {
+  const size_t rows = kRows == 0 ? row.input_rows : kRows;
+  const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.input.stride;
+  for (size_t channel = 0; channel < row.channels; channel += kLanes) {
+    const Part part = part_at(channel, row.channels);
+    Vec result = splat(kIsMax ? -kInfinity : 0);
+    auto has_nan = hn::MaskFalse(kFloats);
+    HWY_UNROLL(3)
+    for (size_t y = 0; y < rows; ++y) {
+      HWY_UNROLL(3)
+      for (size_t tap = 0; tap < (kTaps == 0 ? taps : kTaps); ++tap) {
+        const Vec value = part.load(corner + y * row.input_row_stride + tap * tap_stride + channel);
+        result = kIsMax ? hn::Max(result, value) : hn::Add(result, value);
+        if constexpr (kIsMax) has_nan = hn::Or(has_nan, hn::IsNaN(value));
+      }
+    }
+    part.store(kIsMax ? hn::IfThenElse(has_nan, hn::NaN(kFloats), result) : hn::Mul(result, scale), to + channel);
+  }
+}
+
+template <bool kIsMax>
+void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_rows) {
+  // Copies, which the stores cannot alias.
+  const WindowAxis across = shared_row.across;
+  const WindowRow row{across, shared_row.channels, shared_row.input, shared_row.input_rows, shared_row.input_row_stride,
+                      shared_row.output};
+  for (ptrdiff_t x = 0; x < across.output; ++x) {
+    const WindowAxis::Taps taps = across.taps(x);
+    const auto count = static_cast<size_t>(taps.count);
+    const size_t divisor = divisor_rows * (counts_padding ? static_cast<size_t>(across.padded_taps(x)) : count);
+    const Vec scale = splat(kIsMax ? 1 : 1 / static_cast<float>(divisor));
+    const float* corner = row.input.row(static_cast<size_t>(taps.start));
+    float* to = row.output.row(static_cast<size_t>(x));
+    if (row.input_rows == 2 && count == 2) {
+      pool_pixel<kIsMax, 2, 2>(row, corner, count, scale, to);
+    } else if (row.input_rows == 3 && count == 3) {
+      pool_pixel<kIsMax, 3, 3>(row, corner, count, scale, to);
+    } else {
+      pool_pixel<kIsMax, 0, 0>(row, corner, count, scale, to);
+    }
+  }
+}
+
+void pool(const WindowRow& row, op::PoolKind kind, size_t divisor_rows) {
+  if (kind == op::PoolKind::kMax) return pool_row<true>(row, false, divisor_rows);
+  pool_row<false>(row, kind == op::PoolKind::kAveragePadded, divisor_rows);
+}
+
+}  // namespace
+
+const WindowKernels kWindow = {depthwise, pool};
+
+}  // namespace oarlock::cpu::OARLOCK_ISA
+HWY_AFTER_NAMESPACE();

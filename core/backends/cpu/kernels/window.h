@@ -1,0 +1,73 @@
+// Kernels that slide a window over each channel separately: depthwise convolution and pooling.
+#pragma once
+
+#include "core/backends/cpu/isa.h"
+#include "core/backends/cpu/kernels/rows.h"
+#include "core/graph/ops/elementwise.h"
+#include "core/graph/ops/image.h"
+
+namespace oarlock::cpu {
+
+// A window along one axis of an image.
+struct WindowAxis {
+  ptrdiff_t input = 1;
+  ptrdiff_t output = 1;
+  ptrdiff_t kernel = 1;
+  ptrdiff_t stride = 1;
+  ptrdiff_t dilation = 1;
+  ptrdiff_t pad_begin = 0;
+  ptrdiff_t pad_end = 0;
+
+  // The taps of one output that fall inside the input: tap `first` reads input `start`.
+  struct Taps {
+    ptrdiff_t start;
+    ptrdiff_t first;
+    ptrdiff_t count;
+  };
+
+  ptrdiff_t extent() const { return (kernel - 1) * dilation + 1; }
+  // Where an output's first tap is; it may be in the padding.
+  ptrdiff_t origin(ptrdiff_t index) const { return index * stride - pad_begin; }
+  Taps taps(ptrdiff_t index) const { return taps_within(index, 0, input); }
+  // How many of the taps fall inside the input or its padding.
+  ptrdiff_t padded_taps(ptrdiff_t index) const { return taps_within(index, -pad_begin, input + pad_end).count; }
+
+ private:
+  Taps taps_within(ptrdiff_t index, ptrdiff_t low, ptrdiff_t high) const {
+    const ptrdiff_t from = origin(index);
+    ptrdiff_t first = 0;
+    ptrdiff_t last = kernel;
+    if (from < low) first = dilation == 1 ? low - from : (low - from + dilation - 1) / dilation;
+    if (from + extent() > high) last = dilation == 1 ? high - from : (high - from + dilation - 1) / dilation;
+    return first < last ? Taps{from + first * dilation, first, last - first} : Taps{0, 0, 0};
+  }
+};
+
+// One row of output pixels, and the input rows under it.
+struct WindowRow {
+  const WindowAxis& across;
+  size_t channels;
+  InRows input;       // The pixels of the first input row.
+  size_t input_rows;  // It may be 0.
+  size_t input_row_stride;
+  OutRows output;
+};
+
+// Each vector of channels has a block of `block_stride` floats: a vector of biases, then one for each tap.
+struct DepthwiseFilter {
+  const float* blocks;
+  size_t block_stride;
+  size_t first_tap;  // That of the first input row.
+  op::Unary activation;
+};
+
+struct WindowKernels {
+  void (*depthwise)(const WindowRow& row, const DepthwiseFilter& filter);
+  // An average divides by `divisor_rows` times the taps across.
+  void (*pool)(const WindowRow& row, op::PoolKind kind, size_t divisor_rows);
+};
+
+OARLOCK_DECLARE_FOR_EACH_ISA(extern const WindowKernels kWindow;)
+inline const WindowKernels& window_kernels() { return OARLOCK_DISPATCH(kWindow); }
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,155 @@
+#include "core/backends/cpu/matrix.h"
+
+#include <array>
+#include <utility>
+
+#include "core/backends/cpu/kernels/movement.h"
+
+namespace oarlock::cpu {
+namespace {
+
+constexpr size_t kMaxBlockDepth = 768;
+
+constexpr std::array<int32_t, kMaxBlockDepth> kContiguous = [] {
+  std::array<int32_t, kMaxBlockDepth> offsets{};
+  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = static_cast<int32_t>(i);
+  return offsets;
+}();
+
+// Where element (depth, column) of a panel is packed.
+size_t packed_index(size_t depth, size_t column, const PanelShape& shape, size_t step_floats) {
+  const size_t within = depth & (shape.fold - 1);
+  return (depth - within) * step_floats + column * shape.fold + within;
+}
+
+}  // namespace
+
+Tensor make_floats(size_t count) { return {DType::kFloat32, {static_cast<int64_t>(count)}}; }
+
+MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : kernels_(&gemm_kernels()), depth_(depth) {
+  // A block of the left-hand matrix, a panel and the next panel all have to stay in the second-level cache.
+  const size_t budget = l2_cache_bytes() / sizeof(float);
+  const size_t lanes = kernels_->lanes;
+  const size_t deepest = std::min(kMaxBlockDepth, budget / 4 / (kernels_->max_vectors * lanes));
+  block_depth_ = round_up<size_t>(ceil_div(depth, ceil_div(depth, deepest)), 4);
+  block_rows_ = std::max<size_t>(budget * 3 / 8 / block_depth_, 96);
+
+  // Folding saves half a vector at each depth, and costs a few shuffles for each row.
+  const size_t rest = columns % lanes;
+  const size_t whole = columns / lanes;
+  const bool folds = kernels_->can_fold && rest > 0 && rest <= lanes / 2 && depth_run % 2 == 0 && whole < 8 &&
+                     depth >= (whole == 0 ? 8 : 16);
+  const size_t folded = !folds ? 0 : (whole == 0 || whole == 2 ? rest : lanes + rest);
+
+  const size_t vectors = ceil_div(columns - folded, lanes);
+  const size_t count = ceil_div(vectors, kernels_->max_vectors);
+  for (size_t index = 0; index < count; ++index) {
+    const size_t width = Share{index, count}.of(vectors).size();
+    add_panel(std::min(width * lanes, columns - folded - columns_), width, 1);
+  }
+  if (folded > 0) add_panel(folded, folded > lanes ? 3 : 1, folded <= lanes / 4 && depth_run % 4 == 0 ? 4 : 2);
+  checked_product(depth + 4, step_floats_, sizeof(float));
+}
+
+void MatrixLayout::add_panel(size_t columns, size_t vectors, size_t fold) {
+  const PanelShape shape{static_cast<uint32_t>(columns), static_cast<uint32_t>(vectors), static_cast<uint32_t>(fold)};
+  const size_t floats = vectors * kernels_->lanes;
+  panels_.push_back({shape, columns_, bias_floats_, step_floats_, floats / fold});
+  columns_ += columns;
+  bias_floats_ += floats;
+  step_floats_ += floats / fold;
+}
+
+void MatrixLayout::pack(const MatrixSource& source, const float* bias, float* packed) const {
+  const MovementKernels& movement = movement_kernels();
+  std::fill_n(packed, bias_floats_, 0.0F);
+  for (const Panel& panel : panels_) {
+    const size_t columns = panel.shape.columns;
+    for (size_t column = 0; bias != nullptr && column < columns; ++column) {
+      packed[panel.bias_offset + column * panel.shape.fold] = bias[panel.first_column + column];
+    }
+  }
+  for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
+    for (const Panel& panel : panels_) {
+      const size_t columns = panel.shape.columns;
+      const OutRows to{packed + panel_offset(panel, depths), panel.step_floats};
+      const InRows from = source.is_transposed ? source.rows.from(panel.first_column, depths.begin)
+                                               : source.rows.from(depths.begin, panel.first_column);
+      if (columns < panel.step_floats) std::fill_n(to.data, depths.size() * to.stride, 0.0F);
+      if (panel.shape.fold > 1) {
+        for (size_t depth = 0; depth < depths.size(); ++depth) {
+          for (size_t column = 0; column < columns; ++column) {
+            to.data[packed_index(depth, column, panel.shape, to.stride)] =
+                source.is_transposed ? from.row(column)[depth] : from.row(depth)[column];
+          }
+        }
+      } else if (source.is_transposed) {
+        movement.transpose(from, to, columns, depths.size());
+      } else {
+        movement.copy(from, to, depths.size(), columns);
+      }
+    }
+  }
+}
+
+void MatrixLayout::unpack(const float* packed, float* matrix) const {
+  for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
+    for (const Panel& panel : panels_) {
+      const float* from = packed + panel_offset(panel, depths);
+      for (size_t depth = 0; depth < depths.size(); ++depth) {
+        float* to = matrix + (depths.begin + depth) * columns_ + panel.first_column;
+        for (size_t column = 0; column < panel.shape.columns; ++column) {
+          to[column] = from[packed_index(depth, column, panel.shape, panel.step_floats)];
+        }
+      }
+    }
+  }
+}
+
+void MatrixLayout::multiply(const float* packed, const float* packed_end, const Product& product, Share share) const {
+  const Range mine = share.of(panels_.size());
+  const size_t row_blocks = product.rows <= block_rows_ ? 1 : ceil_div(product.rows, block_rows_);
+  PanelProduct part;
+  for (size_t row_block = 0; row_block < row_blocks; ++row_block) {
+    const Range rows = Share{row_block, row_blocks}.of(product.rows);
+    GatheredRows left = product.left;
+    if (left.row_offsets != nullptr) {
+      left.row_offsets += rows.begin;
+    } else {
+      left.rows = left.rows.from(rows.begin);
+    }
+    part.rows = rows.size();
+    for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
+      part.left = left;
+      if (left.depth_offsets != nullptr) {
+        part.left.depth_offsets += depths.begin;
+      } else {
+        part.left.depth_offsets = kContiguous.data();
+        part.left.rows.data += depths.begin;
+      }
+      part.depth = depths.size();
+      part.activation = depths.end == depth_ ? product.activation : op::Unary{};
+      for (size_t index = mine.begin; index < mine.end; ++index) {
+        const Panel& panel = panels_[index];
+        part.shape = panel.shape;
+        part.panel = packed + panel_offset(panel, depths);
+        part.output = product.output.from(rows.begin, panel.first_column);
+        // Later blocks add to what the earlier ones have left in the output.
+        part.bias = depths.begin == 0 ? packed + panel.bias_offset : nullptr;
+        part.addend = depths.begin == 0 ? product.addend.from(rows.begin, panel.first_column) : InRows(part.output);
+        const size_t panel_floats = depths.size() * panel.step_floats;
+        part.upcoming = part.panel + panel_floats;
+        if (index + 1 == mine.end && depths.end < depth_) {
+          part.upcoming = packed + panel_offset(panels_[mine.begin], block_from(depths.end));
+        }
+        part.upcoming_bytes = std::min(panel_floats, static_cast<size_t>(packed_end - part.upcoming)) * sizeof(float);
+        kernels_->multiply(part);
+      }
+    }
+  }
+}
+
+PackedMatrices::PackedMatrices(MatrixLayout layout, size_t count)
+    : layout_(std::move(layout)), memory_(make_floats(checked_product(layout_.floats(), count))) {}
+
+}  // namespace oarlock::cpu

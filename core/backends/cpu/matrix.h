@@ -1,0 +1,94 @@
+// Matrix products of any size, on the micro-kernel of kernels/gemm.h.
+#pragma once
+
+#include <vector>
+
+#include "core/backends/cpu/kernels/gemm.h"
+#include "core/backends/cpu/work.h"
+#include "core/base/tensor.h"
+
+namespace oarlock::cpu {
+
+// A right-hand matrix as it is stored: a row for each depth, or if transposed, one for each column.
+struct MatrixSource {
+  InRows rows;
+  bool is_transposed = false;
+};
+
+// output = activation(left * right + bias + addend). If the left has no depth_offsets, its rows are contiguous.
+struct Product {
+  GatheredRows left;
+  size_t rows = 0;
+  OutRows output;
+  InRows addend = {};
+  op::Unary activation = {};
+};
+
+// How a right-hand matrix of some size is packed: the bias, and then blocks of depth, each split into panels of
+// columns. That is the order in which a product reads them, so what comes next in memory is what to prefetch.
+class MatrixLayout {
+ public:
+  // `depth_run` says how many of the left-hand matrix's consecutive depths are adjacent in memory.
+  MatrixLayout(size_t depth, size_t columns, size_t depth_run);
+
+  size_t depth() const { return depth_; }
+  size_t columns() const { return columns_; }
+  size_t floats() const { return bias_floats_ + depth_ * step_floats_; }
+  size_t panels() const { return panels_.size(); }
+
+  // `bias` is optional.
+  void pack(const MatrixSource& source, const float* bias, float* packed) const;
+  // Writes a row of columns() floats for each depth.
+  void unpack(const float* packed, float* matrix) const;
+  // Computes one share of the columns. `packed_end` may lie beyond this matrix, if others follow it in memory.
+  void multiply(const float* packed, const float* packed_end, const Product& product, Share share = {}) const;
+
+ private:
+  struct Panel {
+    PanelShape shape;
+    size_t first_column;
+    size_t bias_offset;
+    size_t step_offset;  // The floats that the panels before this one take for each depth.
+    size_t step_floats;
+  };
+
+  void add_panel(size_t columns, size_t vectors, size_t fold);
+  size_t panel_offset(const Panel& panel, Range depths) const {
+    return bias_floats_ + depths.begin * step_floats_ + depths.size() * panel.step_offset;
+  }
+  Range block_from(size_t depth) const { return {depth, std::min(depth_, depth + block_depth_)}; }
+
+  const GemmKernels* kernels_;
+  size_t depth_;
+  size_t columns_ = 0;
+  size_t block_depth_;
+  size_t block_rows_;
+  size_t bias_floats_ = 0;
+  size_t step_floats_ = 0;
+  std::vector<Panel> panels_;
+};
+
+// Constant matrices of one size, packed one after another.
+class PackedMatrices {
+ public:
+  PackedMatrices(MatrixLayout layout, size_t count);
+
+  const MatrixLayout& layout() const { return layout_; }
+  size_t bytes() const { return memory_.bytes(); }
+  void pack(size_t index, const MatrixSource& source, const float* bias) { layout_.pack(source, bias, at(index)); }
+  void unpack(size_t index, float* matrix) const { layout_.unpack(at(index), matrix); }
+  void multiply(size_t index, const Product& product, Share share = {}) const {
+    layout_.multiply(at(index), memory_.data<float>() + memory_.size(), product, share);
+  }
+
+ private:
+  float* at(size_t index) const { return memory_.data<float>() + index * layout_.floats(); }
+
+  MatrixLayout layout_;
+  Tensor memory_;
+};
+
+// Uninitialised floats.
+Tensor make_floats(size_t count);
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,34 @@
+// The ways of running a convolution, among which conv.cc chooses.
+#pragma once
+
+#include "core/backends/cpu/matrix.h"
+#include "core/backends/cpu/operators/image_window.h"
+#include "core/backends/cpu/operators/product.h"
+
+namespace oarlock::cpu {
+
+// A Conv that reads a channels-first input, as the first one of most models is given it. Only this back end has it.
+struct PlanarConv {
+  static constexpr std::string_view kName = "PlanarConv";
+  op::Conv conv;
+  void infer(Inference& inference) const;
+};
+
+std::unique_ptr<Kernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants);
+
+// Each of `matrices` is one group's weights, with a row for each tap and, within that, each input channel.
+std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
+                                        const PackedMatrices& matrices, size_t groups, bool is_planar);
+
+struct WinogradWeights {
+  // From the matrix of a direct convolution.
+  WinogradWeights(const PackedMatrices& direct, const Tensor& channel_bias);
+
+  PackedMatrices points;
+  Tensor bias;  // Padded to whole vectors.
+};
+bool is_winograd_faster(const ImageWindow& window);
+std::unique_ptr<Stage> make_winograd_conv(const ProductRequest& request, const ImageWindow& window,
+                                          const WinogradWeights& weights);
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,70 @@
+#include "core/backends/cpu/kernels/movement.h"
+#include "core/backends/cpu/operators/conv.h"
+#include "core/backends/cpu/steps.h"
+
+namespace oarlock::cpu {
+namespace {
+
+class DepthwiseStage : public ProductStage {
+ public:
+  DepthwiseStage(const ProductRequest& request, const ImageWindow& window, const Tensor& blocks)
+      : ProductStage(request, window.in, window.out), window_(window), blocks_(blocks) {
+    info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(blocks.shape()[1] - 1);
+    info_.weight_bytes = blocks.bytes();
+  }
+
+  Range input_rows(Range rows) const override { return window_.input_rows(rows); }
+  bool may_overwrite(ValueId /*value*/) const override { return false; }
+
+  void run(const StageCall& call) const override {
+    DepthwiseFilter filter{blocks_.data<float>(), size_between(blocks_.shape(), 1, 3), 0,
+                           has_residual() ? op::Unary{} : activation()};
+    for (size_t row = call.rows.begin; row < call.rows.end; ++row) {
+      const WindowAxis::Taps taps = window_.down.taps(static_cast<ptrdiff_t>(row));
+      filter.first_tap = static_cast<size_t>(taps.first * window_.across.kernel);
+      kernels_.depthwise(window_.row(call, row, taps), filter);
+    }
+    if (has_residual()) finish(call);
+  }
+
+ private:
+  const WindowKernels& kernels_ = window_kernels();
+  ImageWindow window_;
+  const Tensor& blocks_;
+};
+
+class DepthwiseConv : public ProductKernel {
+ public:
+  DepthwiseConv(const op::Conv& conv, const ConstantWeights& constants)
+      : ProductKernel(conv.activation, true), window_(conv.window) {
+    const size_t lanes = gemm_kernels().lanes;
+    const size_t channels = size_at(constants.weights.shape(), 0);
+    const size_t taps = constants.weights.size() / channels;
+    blocks_ = Tensor::zeros(DType::kFloat32, {static_cast<int64_t>(ceil_div(channels, lanes)),
+                                              static_cast<int64_t>(1 + taps), static_cast<int64_t>(lanes)});
+    auto* block = blocks_.data<float>();
+    for (size_t channel = 0; channel < channels; channel += lanes, block += (1 + taps) * lanes) {
+      const size_t count = std::min(lanes, channels - channel);
+      if (constants.bias.defined()) std::copy_n(constants.bias_from(channel), count, block);
+      movement_kernels().transpose({constants.weights.data<float>() + channel * taps, taps}, {block + lanes, lanes},
+                                   count, taps);
+    }
+  }
+
+ private:
+  std::unique_ptr<Step> plan_product(const ProductRequest& request) const override {
+    const ImageWindow window(window_, request.data_shape, request.output_shape, ImageWindow::Line::kRow);
+    return make_pipeline(std::make_unique<DepthwiseStage>(request, window, blocks_), request.threads);
+  }
+
+  op::Window window_;
+  Tensor blocks_;  // [vectors of channels, bias and taps, lanes]; see DepthwiseFilter.
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants) {
+  return std::make_unique<DepthwiseConv>(conv, constants);
+}
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,139 @@
+// Convolution as a matrix product whose left-hand rows are the patches, read where they lie through two tables of
+// offsets. Padding is made real, by copying each band of the input between borders of zeros.
+#include <vector>
+
+#include "core/backends/cpu/kernels/movement.h"
+#include "core/backends/cpu/operators/conv.h"
+#include "core/base/error.h"
+
+namespace oarlock::cpu {
+namespace {
+
+// The inputs, padding included, under this many outputs.
+size_t span_of(const WindowAxis& axis, size_t outputs) {
+  return (outputs - 1) * static_cast<size_t>(axis.stride) + static_cast<size_t>(axis.extent());
+}
+
+bool stays_inside(const WindowAxis& axis) {
+  return axis.pad_begin == 0 && axis.origin(axis.output - 1) + axis.extent() <= axis.input;
+}
+
+class DirectConvStage : public ProductStage {
+ public:
+  DirectConvStage(const ProductRequest& request, const ImageWindow& window, const PackedMatrices& matrices,
+                  size_t groups, bool is_planar)
+      : ProductStage(request, window.in, window.out),
+        window_(window),
+        matrices_(matrices),
+        groups_(groups),
+        is_planar_(is_planar),
+        copies_band_(is_planar || !stays_inside(window.down) || !stays_inside(window.across)) {
+    info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(matrices.layout().depth());
+    info_.weight_bytes = matrices.bytes();
+    info_.least_pixels = 48;
+    info_.max_shares = matrices.layout().panels();
+  }
+
+  Range input_rows(Range rows) const override { return window_.input_rows(rows); }
+  bool can_stream(ValueId value) const override { return !is_planar_ && value == info_.input; }
+
+  size_t prepare(size_t max_rows, size_t input_pixel_stride) override {
+    const size_t band_rows = span_of(window_.down, max_rows);
+    const size_t channels = info_.in.channels;
+    pixel_stride_ = is_planar_ ? 1 : (copies_band_ ? channels : input_pixel_stride);
+    row_stride_ = checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : info_.in.width);
+    channel_stride_ = is_planar_ ? checked_product(band_rows, row_stride_) : 1;
+    const size_t band_floats = checked_product(band_rows, row_stride_, is_planar_ ? channels : 1);
+    if (band_floats > INT32_MAX) fail(ErrorCode::kUnsupported, "the rows under its window exceed 2^31 elements");
+
+    const auto offset = [&](size_t row, ptrdiff_t row_step, size_t column, ptrdiff_t column_step) {
+      return row * static_cast<size_t>(row_step) * row_stride_ + column * static_cast<size_t>(column_step) * pixel_stride_;
+    };
+    row_offsets_.resize(max_rows * info_.out.width);
+    int32_t* next = row_offsets_.data();
+    for (size_t y = 0; y < max_rows; ++y) {
+      for (size_t x = 0; x < info_.out.width; ++x) {
+        *next++ = static_cast<int32_t>(offset(y, window_.down.stride, x, window_.across.stride));
+      }
+    }
+    depth_offsets_.resize(matrices_.layout().depth());
+    next = depth_offsets_.data();
+    for (size_t y = 0; y < static_cast<size_t>(window_.down.kernel); ++y) {
+      for (size_t x = 0; x < static_cast<size_t>(window_.across.kernel); ++x) {
+        const size_t tap = offset(y, window_.down.dilation, x, window_.across.dilation);
+        for (size_t c = 0, count = channels / groups_; c < count; ++c) {
+          *next++ = static_cast<int32_t>(tap + c * channel_stride_);
+        }
+      }
+    }
+    return copies_band_ ? checked_product(band_floats, sizeof(float)) : 0;
+  }
+
+  void run(const StageCall& call) const override {
+    const float* band = copies_band_ ? copy_band(call) : call.input.pixels(input_rows(call.rows).begin).data;
+    const OutRows output = call.output.pixels(call.rows.begin);
+    for (size_t group = 0; group < groups_; ++group) {
+      const float* channels = band + group * (info_.in.channels / groups_) * channel_stride_;
+      const size_t column = group * matrices_.layout().columns();
+      matrices_.multiply(group,
+                         {{{channels, 0}, row_offsets_.data(), depth_offsets_.data()},
+                          call.rows.size() * info_.out.width,
+                          output.from(0, column),
+                          residual(call).from(0, column),
+                          activation()},
+                         call.share);
+    }
+  }
+
+ private:
+  const float* copy_band(const StageCall& call) const {
+    float* band = floats_at(call.scratch, 0);
+    if (!is_planar_) {
+      copy_plane(call.input, call.rows, band);
+      return band;
+    }
+    const ImageShape plane{info_.in.channels, info_.in.height, info_.in.width, 1};
+    for (size_t channel = 0; channel < info_.in.channels; ++channel) {
+      copy_plane(ImageView::of(call.input.data, plane, channel), call.rows, band + channel * channel_stride_);
+    }
+    return band;
+  }
+
+  void copy_plane(const ImageView& input, Range rows, float* to) const {
+    const size_t width = row_stride_ / pixel_stride_;
+    const size_t left = std::min(width, static_cast<size_t>(window_.across.pad_begin));
+    const size_t pixels = std::min(width - left, info_.in.width);
+    const ptrdiff_t top = window_.down.origin(static_cast<ptrdiff_t>(rows.begin));
+    const ptrdiff_t bottom = top + static_cast<ptrdiff_t>(span_of(window_.down, rows.size()));
+    for (ptrdiff_t y = top; y < bottom; ++y, to += row_stride_) {
+      if (y < 0 || y >= window_.down.input) {
+        std::fill_n(to, row_stride_, 0.0F);
+        continue;
+      }
+      std::fill_n(to, left * pixel_stride_, 0.0F);
+      movement_.copy(input.pixels(static_cast<size_t>(y)), {to + left * pixel_stride_, pixel_stride_}, pixels, pixel_stride_);
+      std::fill(to + (left + pixels) * pixel_stride_, to + row_stride_, 0.0F);
+    }
+  }
+
+  const MovementKernels& movement_ = movement_kernels();
+  ImageWindow window_;
+  const PackedMatrices& matrices_;
+  size_t groups_;
+  bool is_planar_;
+  bool copies_band_;
+  size_t pixel_stride_ = 0;  // These three are of the band that the product reads.
+  size_t row_stride_ = 0;
+  size_t channel_stride_ = 0;
+  std::vector<int32_t> row_offsets_;
+  std::vector<int32_t> depth_offsets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
+                                        const PackedMatrices& matrices, size_t groups, bool is_planar) {
+  return std::make_unique<DirectConvStage>(request, window, matrices, groups, is_planar);
+}
+
+}  // namespace oarlock::cpu

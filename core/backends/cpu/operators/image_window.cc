@@ -1,0 +1,54 @@
+#include "core/backends/cpu/operators/image_window.h"
+
+#include "core/base/error.h"
+
+namespace oarlock::cpu {
+namespace {
+
+// Small enough that the window's index arithmetic cannot overflow, even on 32 bits.
+ptrdiff_t bounded(int64_t value) {
+  constexpr int64_t kLimit = PTRDIFF_MAX / 8;
+  if (value > kLimit || value < -kLimit) fail(ErrorCode::kUnsupported, "a window that spans ", value, " is too large");
+  return static_cast<ptrdiff_t>(value);
+}
+
+}  // namespace
+
+ImageWindow::ImageWindow(const op::Window& window, const op::Placement& placement, const Shape& input,
+                         const Shape& output, Line line) {
+  const auto axis_at = [&](int axis) {
+    bounded(window.extent(axis));
+    bounded(checked_mul(window.strides[axis], std::min(input[axis + 1], output[axis + 1])));
+    return WindowAxis{bounded(input[axis + 1]),         bounded(output[axis + 1]),
+                      bounded(window.kernel[axis]),     bounded(window.strides[axis]),
+                      bounded(window.dilations[axis]),  bounded(placement.pads_begin[axis]),
+                      bounded(placement.pads_end[axis])};
+  };
+  if (window.rank() == 2 || line == Line::kColumn) down = axis_at(0);
+  if (window.rank() == 2 || line == Line::kRow) across = axis_at(window.rank() - 1);
+  const auto size = [](auto dim) { return static_cast<size_t>(dim); };
+  in = {size(input[0]), size(down.input), size(across.input), size(input.back())};
+  out = {size(output[0]), size(down.output), size(across.output), size(output.back())};
+}
+
+ImageWindow::ImageWindow(const op::Window& window, const Shape& input, const Shape& output, Line line)
+    : ImageWindow(window, op::place(window, spatial_axes(input)), input, output, line) {}
+
+Range ImageWindow::input_rows(Range rows) const {
+  if (rows.size() == 0) return {};
+  const auto inside = [&](ptrdiff_t row) { return static_cast<size_t>(std::clamp<ptrdiff_t>(row, 0, down.input)); };
+  return {inside(down.origin(static_cast<ptrdiff_t>(rows.begin))),
+          inside(down.origin(static_cast<ptrdiff_t>(rows.end) - 1) + down.extent())};
+}
+
+WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const {
+  const size_t first = taps.count == 0 ? call.input.first_row : static_cast<size_t>(taps.start);
+  return {across,
+          in.channels,
+          call.input.pixels(first),
+          static_cast<size_t>(taps.count),
+          static_cast<size_t>(down.dilation) * call.input.row_stride,
+          call.output.pixels(index)};
+}
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,28 @@
+// Each function makes the kernel of one operator, or returns null to leave the node to the reference back end.
+#pragma once
+
+#include <memory>
+
+#include "core/runtime/kernel.h"
+
+namespace oarlock::cpu {
+
+std::unique_ptr<Kernel> make_conv(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_conv_transpose(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_attention(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_pool(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_resize(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_unary(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_binary(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_reduce(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_softmax(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_layer_norm(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_transpose(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_slice(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_expand(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_concat(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_split(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_gather(const Node& node, const Graph& graph);
+
+}  // namespace oarlock::cpu

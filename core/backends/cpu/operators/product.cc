@@ -1,0 +1,151 @@
+#include "core/backends/cpu/operators/product.h"
+
+#include <array>
+#include <utility>
+
+#include "core/backends/cpu/kernels/elementwise.h"
+#include "core/backends/cpu/matrix.h"
+#include "core/backends/cpu/operators/broadcast.h"
+#include "core/graph/inference.h"
+
+namespace oarlock::cpu {
+namespace {
+
+// The product goes to scratch memory, and a second step adds the residual. The two see values numbered like the
+// node's inputs, followed by these.
+class BroadcastResidual : public Step {
+ public:
+  static constexpr ValueId kProduct = 4;
+  static constexpr ValueId kOutput = 5;
+
+  BroadcastResidual(const Node& node, const Shape& product_shape, std::unique_ptr<Step> product,
+                    std::unique_ptr<Step> sum)
+      : node_(node), product_shape_(product_shape), product_(std::move(product)), sum_(std::move(sum)) {}
+
+  double flops() const override { return product_->flops(); }
+
+  size_t prepare() override {
+    ScratchLayout layout;
+    layout.add_bytes(std::max(product_->prepare(), sum_->prepare()));
+    product_offset_ = layout.add_bytes(byte_size(DType::kFloat32, product_shape_));
+    return layout.bytes();
+  }
+
+  void run(const StepContext& context) const override {
+    std::array<void*, kOutput + 1> addresses{};
+    for (size_t input = 0; input < kProduct; ++input) addresses[input] = context.data(node_.input(input));
+    addresses[kProduct] = context.scratch + product_offset_;
+    addresses[kOutput] = context.data(node_.outputs[0]);
+    const StepContext inner{addresses.data(), context.scratch, context.workers};
+    product_->run(inner);
+    sum_->run(inner);
+  }
+
+ private:
+  const Node& node_;
+  Shape product_shape_;
+  std::unique_ptr<Step> product_;
+  std::unique_ptr<Step> sum_;
+  size_t product_offset_ = 0;
+};
+
+Shape shape_without_residual(const StepRequest& request) {
+  std::array<Value, 3> values = {Value{{DType::kFloat32, request.input_shape(op::kDataInput)}, {}},
+                                 Value{{DType::kFloat32, request.input_shape(op::kWeightInput)}, {}}};
+  infer_types({request.node.op, {0, 1}, {2}, {}, {}}, values);
+  return *values[2].type.shape;
+}
+
+class PointwiseStage : public ProductStage {
+ public:
+  PointwiseStage(const ProductRequest& request, const PackedMatrices& matrices, size_t groups)
+      : ProductStage(request, ImageShape::of(request.data_shape), ImageShape::of(request.output_shape)),
+        matrices_(matrices),
+        groups_(groups) {
+    info_.flops = 2.0 * static_cast<double>(info_.out.floats()) * static_cast<double>(matrices.layout().depth());
+    info_.weight_bytes = matrices.bytes();
+    info_.least_pixels = 48;
+    info_.max_shares = matrices.layout().panels();
+    info_.is_pointwise = true;
+  }
+
+  void run(const StageCall& call) const override {
+    const MatrixLayout& layout = matrices_.layout();
+    const InRows input = call.input.pixels(call.rows.begin);
+    const OutRows output = call.output.pixels(call.rows.begin);
+    for (size_t group = 0; group < groups_; ++group) {
+      const size_t column = group * layout.columns();
+      matrices_.multiply(group,
+                         {{input.from(0, group * layout.depth())},
+                          call.rows.size() * info_.out.width,
+                          output.from(0, column),
+                          residual(call).from(0, column),
+                          activation()},
+                         call.share);
+    }
+  }
+
+ private:
+  const PackedMatrices& matrices_;
+  size_t groups_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> ProductKernel::plan(const StepRequest& request) const {
+  const Node& node = request.node;
+  ProductRequest product{node.inputs[op::kDataInput],
+                         node.inputs[op::kWeightInput],
+                         node.input(op::kBiasInput),
+                         node.input(op::kResidualInput),
+                         node.outputs[0],
+                         request.input_shape(op::kDataInput),
+                         request.input_shape(op::kWeightInput),
+                         request.output_shape(),
+                         activation_,
+                         request.threads};
+  if (product.residual == kNoValue) return plan_product(product);
+  const Shape& residual_shape = request.input_shape(op::kResidualInput);
+  product.output_shape = shape_without_residual(request);
+  if (product.output_shape == residual_shape) return plan_product(product);
+
+  product.data = op::kDataInput;
+  product.weights = op::kWeightInput;
+  product.bias = op::kBiasInput;
+  product.residual = kNoValue;
+  product.output = BroadcastResidual::kProduct;
+  product.activation = {};
+  std::unique_ptr<Step> sum = plan_broadcast({op::BinaryKind::kAdd,
+                                              {BroadcastResidual::kProduct, product.output_shape},
+                                              {op::kResidualInput, residual_shape},
+                                              {BroadcastResidual::kOutput, request.output_shape()},
+                                              activation_},
+                                             request.threads);
+  return std::make_unique<BroadcastResidual>(node, product.output_shape, plan_product(product), std::move(sum));
+}
+
+std::optional<ConstantWeights> ConstantWeights::of(const Node& node, const Graph& graph) {
+  ConstantWeights constants{graph.values[node.inputs[op::kWeightInput]].constant, {}};
+  if (constants.weights.size() == 0 || constants.weights.dtype() != DType::kFloat32) return std::nullopt;
+  if (const ValueId bias = node.input(op::kBiasInput); bias != kNoValue) {
+    constants.bias = graph.values[bias].constant;
+    if (!constants.bias.defined()) return std::nullopt;
+  }
+  return constants;
+}
+
+void ProductStage::finish(const StageCall& call) const {
+  const ElementwiseKernels& kernels = elementwise_kernels();
+  const OutRows output = call.output.pixels(call.rows.begin);
+  const size_t pixels = call.rows.size() * info_.out.width;
+  if (has_residual()) {
+    kernels.binary(op::BinaryKind::kAdd, {output}, {residual(call)}, output, pixels, info_.out.channels);
+  }
+  if (!activation_.is_identity()) kernels.unary(activation_, output, output, pixels, info_.out.channels);
+}
+
+std::unique_ptr<Step> plan_pointwise(const ProductRequest& request, const PackedMatrices& matrices, size_t groups) {
+  return make_pipeline(std::make_unique<PointwiseStage>(request, matrices, groups), request.threads);
+}
+
+}  // namespace oarlock::cpu

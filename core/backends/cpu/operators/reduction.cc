@@ -1,0 +1,132 @@
+// Reduce, Softmax and LayerNorm. Each sees its input as [outer, length, inner] and works along the middle axis.
+#include "core/backends/cpu/kernels/reduction.h"
+
+#include "core/backends/cpu/operators/operators.h"
+#include "core/backends/cpu/steps.h"
+
+namespace oarlock::cpu {
+namespace {
+
+struct Middle {
+  size_t outer;
+  size_t length;
+  size_t inner;
+
+  Middle(const Shape& shape, int first, int last)
+      : outer(size_between(shape, 0, first)),
+        length(size_between(shape, first, last)),
+        inner(size_between(shape, last, shape.rank())) {}
+  double size() const { return static_cast<double>(outer * length * inner); }
+};
+
+// Calls visit(outer index, columns) for a range of items, each of which is up to `width` inner columns.
+template <class Visit>
+void for_each_columns(const Middle& middle, size_t width, Range items, const Visit& visit) {
+  const size_t per_outer = ceil_div(middle.inner, width);
+  while (items.size() > 0) {
+    const size_t first = items.begin % per_outer;
+    const size_t count = std::min(items.size(), per_outer - first);
+    visit(items.begin / per_outer, Range{first * width, std::min(middle.inner, (first + count) * width)});
+    items.begin += count;
+  }
+}
+
+constexpr size_t kColumnsPerItem = 64;
+
+// Null unless the reduced axes are neighbours, but for axes of size 1.
+std::optional<Middle> reduced_axes(const StepRequest& request) {
+  const Shape& shape = request.input_shape(0);
+  if (!request.has_input(1)) return Middle(shape, 0, shape.rank());
+  if (request.value(1) == nullptr) return std::nullopt;
+  int first = shape.rank();
+  int last = 0;
+  for (const int64_t listed : request.value(1)->to_ints()) {
+    first = std::min(first, normalize_axis(listed, shape.rank()));
+    last = std::max(last, normalize_axis(listed, shape.rank()) + 1);
+  }
+  const Middle middle(shape, std::min(first, last), last);
+  if (static_cast<int64_t>(middle.outer * middle.inner) != request.output_shape().count()) return std::nullopt;
+  return middle;
+}
+
+std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
+  const std::optional<Middle> found = reduced_axes(request);
+  if (!found) return nullptr;
+  const Middle middle = *found;
+  const op::ReduceKind named = request.node.op.as<op::Reduce>()->kind;
+  const op::ReduceKind kind = named == op::ReduceKind::kMean ? op::ReduceKind::kSum : named;
+  const float scale = named == op::ReduceKind::kMean ? 1 / static_cast<float>(middle.length) : 1;
+  const Loop loop{.items = middle.outer * ceil_div(middle.inner, kColumnsPerItem), .flops = middle.size(), .moved = middle.size()};
+  return make_loop_step(loop, request.threads,
+                        [=, input = request.node.inputs[0], output = request.node.outputs[0],
+                         &kernels = reduction_kernels()](const StepContext& context, Range items, std::byte*) {
+                          if (middle.inner == 1) {
+                            const InRows rows{context.data(input), middle.length};
+                            return kernels.reduce_rows(kind, rows.from(items.begin), context.data(output) + items.begin,
+                                                       items.size(), middle.length, scale);
+                          }
+                          for_each_columns(middle, kColumnsPerItem, items, [&](size_t outer, Range columns) {
+                            const InRows rows{context.data(input), middle.inner};
+                            kernels.reduce_columns(kind, rows.from(outer * middle.length, columns.begin),
+                                                   context.data(output) + outer * middle.inner + columns.begin,
+                                                   middle.length, columns.size(), scale);
+                          });
+                        });
+}
+
+std::unique_ptr<Step> plan_softmax(const StepRequest& request) {
+  const op::Softmax softmax = *request.node.op.as<op::Softmax>();
+  const int axis = normalize_axis(softmax.axis, request.output_shape().rank());
+  const Middle middle(request.output_shape(), axis, axis + 1);
+  if (softmax.log && middle.inner > 1) return nullptr;
+  const ValueId input = request.node.inputs[0];
+  const Loop loop{.items = middle.outer * ceil_div(middle.inner, kColumnsPerItem),
+                  .flops = 16 * middle.size(),
+                  .moved = 2 * middle.size(),
+                  .overwritable = input};
+  return make_loop_step(
+      loop, request.threads,
+      [=, output = request.node.outputs[0], &kernels = reduction_kernels()](const StepContext& context, Range items, std::byte*) {
+        const size_t stride = middle.inner == 1 ? middle.length : middle.inner;
+        const InRows from{context.data(input), stride};
+        const OutRows to{context.data(output), stride};
+        if (middle.inner == 1) {
+          return kernels.softmax_rows(from.from(items.begin), to.from(items.begin), items.size(), stride, softmax.log);
+        }
+        for_each_columns(middle, kColumnsPerItem, items, [&](size_t outer, Range columns) {
+          const size_t row = outer * middle.length;
+          kernels.softmax_columns(from.from(row, columns.begin), to.from(row, columns.begin), middle.length, columns.size());
+        });
+      });
+}
+
+std::unique_ptr<Step> plan_layer_norm(const StepRequest& request) {
+  const Node& node = request.node;
+  const Shape& shape = request.output_shape();
+  const Middle middle(shape, shape.rank() - 1, shape.rank());
+  const Loop loop{.items = middle.outer, .flops = 8 * middle.size(), .moved = 2 * middle.size(), .overwritable = node.inputs[0]};
+  return make_loop_step(loop, request.threads,
+                        [&node, length = middle.length, epsilon = node.op.as<op::LayerNorm>()->epsilon,
+                         &kernels = reduction_kernels()](const StepContext& context, Range rows, std::byte*) {
+                          kernels.layer_norm(InRows{context.data(node.inputs[0]), length}.from(rows.begin),
+                                             OutRows{context.data(node.outputs[0]), length}.from(rows.begin), rows.size(),
+                                             length, context.data(node.input(1)), context.data(node.input(2)), epsilon);
+                        });
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_reduce(const Node& node, const Graph& graph) {
+  if (!is_float32(node, graph) || node.op.as<op::Reduce>()->kind == op::ReduceKind::kProduct) return nullptr;
+  return make_plain_kernel(plan_reduce);
+}
+
+std::unique_ptr<Kernel> make_softmax(const Node& node, const Graph& graph) {
+  return is_float32(node, graph) ? make_plain_kernel(plan_softmax) : nullptr;
+}
+
+std::unique_ptr<Kernel> make_layer_norm(const Node& node, const Graph& graph) {
+  return is_float32(node, graph) && node.outputs.size() == 1 ? make_plain_kernel(plan_layer_norm) : nullptr;
+}
+
+}  // namespace oarlock::cpu
