@@ -210,7 +210,8 @@ class Pipeline : public Step {
         const size_t index = --first;
         const StageInfo& info = stages_[index]->info();
         Range rows{std::max(needed.begin, held[index].end), needed.end};
-        if (index + 1 < count) rows.end = std::min(info.out.height, rows.begin + round_up(rows.size(), info.row_multiple));
+        if (index + 1 < count)
+          rows.end = std::min(info.out.height, rows.begin + round_up(rows.size(), info.row_multiple));
         moves[index] = {index, rows, 0, needed.begin, needed.begin - held[index].begin};
         held[index] = {needed.begin, rows.end};
         buffers_[index].rows = std::max(buffers_[index].rows, held[index].size());
@@ -239,7 +240,8 @@ class Pipeline : public Step {
       const ImageView output = is_last ? ImageView::of(context.data(info.output), info.out, image)
                                        : buffer_view(move.stage, move.output_first_row);
       if (const size_t kept = move.rows.begin - move.output_first_row; kept > 0 && move.slide > 0) {
-        std::memmove(output.data, output.data + move.slide * output.row_stride, kept * output.row_stride * sizeof(float));
+        std::memmove(output.data, output.data + move.slide * output.row_stride,
+                     kept * output.row_stride * sizeof(float));
       }
       stages_[move.stage]->run({context, image, move.rows, share, input, output, scratch + stage_scratch_offset_});
     }

@@ -26,7 +26,8 @@ class LoopStep : public Step {
 
   void run(const StepContext& context) const override {
     context.workers.for_each(tasks_, [&](size_t task, int worker) {
-      body_(context, Share{task, tasks_}.of(loop_.items), context.scratch + static_cast<size_t>(worker) * loop_.scratch_bytes);
+      body_(context, Share{task, tasks_}.of(loop_.items),
+            context.scratch + static_cast<size_t>(worker) * loop_.scratch_bytes);
     });
   }
 

@@ -28,7 +28,8 @@ HWY_INLINE Vec repeat(const float* from) {
   } else if constexpr (kFold == 2) {
     double pair = 0;
     std::memcpy(&pair, from, sizeof(pair));
-    return hn::BitCast(kFloats, hn::Set(hn::Repartition<std::conditional_t<kFold == 2, double, float>, Floats>(), pair));
+    return hn::BitCast(kFloats,
+                       hn::Set(hn::Repartition<std::conditional_t<kFold == 2, double, float>, Floats>(), pair));
   } else {
     return hn::LoadDup128(kFloats, from);
   }

@@ -39,7 +39,8 @@ HWY_INLINE Vec reduce_vectors(const float* from, size_t count, size_t stride, co
       }
     }
     for (; i < end; ++i) chains[0] = combine<kKind>(chains[0], part.load(from + i * stride));
-    total = combine<kKind>(total, combine<kKind>(combine<kKind>(chains[0], chains[1]), combine<kKind>(chains[2], chains[3])));
+    total = combine<kKind>(total,
+                           combine<kKind>(combine<kKind>(chains[0], chains[1]), combine<kKind>(chains[2], chains[3])));
   }
   return total;
 }

@@ -70,7 +70,9 @@ class Part {
 HWY_INLINE Part part_at(size_t start, size_t length) { return Part(std::min(kLanes, length - start)); }
 
 // These two keep a NaN in x. On x86 the instructions do that for their second operand.
-HWY_INLINE Vec at_least(Vec x, Vec low) { return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x); }
+HWY_INLINE Vec at_least(Vec x, Vec low) {
+  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
 HWY_INLINE Vec at_most(Vec x, Vec high) {
   return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
 }

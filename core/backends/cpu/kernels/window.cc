@@ -150,8 +150,9 @@ template <bool kIsMax>
 void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_rows) {
   // Copies, which the stores cannot alias.
   const WindowAxis across = shared_row.across;
-  const WindowRow row{across, shared_row.channels, shared_row.input, shared_row.input_rows, shared_row.input_row_stride,
-                      shared_row.output};
+  const WindowRow row{
+      across,           shared_row.channels, shared_row.input, shared_row.input_rows, shared_row.input_row_stride,
+      shared_row.output};
   for (ptrdiff_t x = 0; x < across.output; ++x) {
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);

@@ -44,7 +44,8 @@ class Attender {
         q_(Heads::of(request.node.inputs[0], request.input_shape(0), attention.heads_inner)),
         k_(Heads::of(request.node.inputs[1], request.input_shape(1), attention.heads_inner)),
         v_(Heads::of(request.node.inputs[2], request.input_shape(2), attention.heads_inner)),
-        mask_(request.node.input(3), broadcast_strides(request.has_input(3) ? request.input_shape(3) : Shape{}, scores)),
+        mask_(request.node.input(3),
+              broadcast_strides(request.has_input(3) ? request.input_shape(3) : Shape{}, scores)),
         output_(Heads::of(request.node.outputs[0], request.output_shape(), attention.heads_inner)),
         key_layout_(size_at(request.input_shape(0), 3), keys_, 1),
         value_layout_(keys_, size_at(request.output_shape(), 3), keys_),
@@ -74,8 +75,9 @@ class Attender {
       const Range rows = Share{block % blocks_, blocks_}.of(queries_);
       const InRows mask = mask_.rows(context, batch, head).from(rows.begin);
       const bool adds_mask_apart = mask.data != nullptr && mask_.repeats_along_rows();
-      key_layout_.multiply(keys, keys + key_layout_.floats(),
-                           {{q_.rows(context, batch, head).from(rows.begin)}, rows.size(), scores, adds_mask_apart ? InRows{} : mask});
+      key_layout_.multiply(
+          keys, keys + key_layout_.floats(),
+          {{q_.rows(context, batch, head).from(rows.begin)}, rows.size(), scores, adds_mask_apart ? InRows{} : mask});
       if (adds_mask_apart) elementwise.binary(op::BinaryKind::kAdd, {scores}, {mask, true}, scores, rows.size(), keys_);
       reduction_kernels().softmax_rows(scores, scores, rows.size(), keys_, false);
       value_layout_.multiply(values, values + value_layout_.floats(),

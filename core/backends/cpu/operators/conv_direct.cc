@@ -41,13 +41,15 @@ class DirectConvStage : public ProductStage {
     const size_t band_rows = span_of(window_.down, max_rows);
     const size_t channels = info_.in.channels;
     pixel_stride_ = is_planar_ ? 1 : (copies_band_ ? channels : input_pixel_stride);
-    row_stride_ = checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : info_.in.width);
+    row_stride_ =
+        checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : info_.in.width);
     channel_stride_ = is_planar_ ? checked_product(band_rows, row_stride_) : 1;
     const size_t band_floats = checked_product(band_rows, row_stride_, is_planar_ ? channels : 1);
     if (band_floats > INT32_MAX) fail(ErrorCode::kUnsupported, "the rows under its window exceed 2^31 elements");
 
     const auto offset = [&](size_t row, ptrdiff_t row_step, size_t column, ptrdiff_t column_step) {
-      return row * static_cast<size_t>(row_step) * row_stride_ + column * static_cast<size_t>(column_step) * pixel_stride_;
+      return row * static_cast<size_t>(row_step) * row_stride_ +
+             column * static_cast<size_t>(column_step) * pixel_stride_;
     };
     row_offsets_.resize(max_rows * info_.out.width);
     int32_t* next = row_offsets_.data();
@@ -111,7 +113,8 @@ class DirectConvStage : public ProductStage {
         continue;
       }
       std::fill_n(to, left * pixel_stride_, 0.0F);
-      movement_.copy(input.pixels(static_cast<size_t>(y)), {to + left * pixel_stride_, pixel_stride_}, pixels, pixel_stride_);
+      movement_.copy(input.pixels(static_cast<size_t>(y)), {to + left * pixel_stride_, pixel_stride_}, pixels,
+                     pixel_stride_);
       std::fill(to + (left + pixels) * pixel_stride_, to + row_stride_, 0.0F);
     }
   }

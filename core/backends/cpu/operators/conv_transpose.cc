@@ -42,7 +42,8 @@ class ConvTransposeStage : public ProductStage {
   }
 
   size_t prepare(size_t /*max_rows*/, size_t /*input_pixel_stride*/) override {
-    return weights_.runs_abut ? 0 : checked_product(info_.in.width, weights_.matrices.layout().columns(), sizeof(float));
+    return weights_.runs_abut ? 0
+                              : checked_product(info_.in.width, weights_.matrices.layout().columns(), sizeof(float));
   }
 
   void run(const StageCall& call) const override {
@@ -66,9 +67,11 @@ class ConvTransposeStage : public ProductStage {
     const auto stride = static_cast<size_t>(down_.stride);
     const size_t run = weights_.matrices.layout().columns();
     const InRows addend = residual(call).from((row - call.rows.begin) * info_.out.width);
-    weights_.matrices.multiply(
-        row % stride,
-        {{call.input.pixels(row / stride)}, info_.in.width, {call.output.pixels(row).data, run}, {addend.data, run}, activation()});
+    weights_.matrices.multiply(row % stride, {{call.input.pixels(row / stride)},
+                                              info_.in.width,
+                                              {call.output.pixels(row).data, run},
+                                              {addend.data, run},
+                                              activation()});
   }
 
   void accumulate_row(const StageCall& call, size_t row) const {
@@ -88,9 +91,11 @@ class ConvTransposeStage : public ProductStage {
           const Range pixels = sources(across_, -shift, across_.output - shift);
           if (pixels.size() == 0) continue;
           const auto first = static_cast<size_t>(across_.origin(static_cast<ptrdiff_t>(pixels.begin)) + shift);
-          const OutRows targets{output.row(first) + group * channels, output.stride * static_cast<size_t>(across_.stride)};
-          elementwise_.binary(op::BinaryKind::kAdd, {targets}, {runs.from(pixels.begin, static_cast<size_t>(x) * channels)},
-                              targets, pixels.size(), channels);
+          const OutRows targets{output.row(first) + group * channels,
+                                output.stride * static_cast<size_t>(across_.stride)};
+          elementwise_.binary(op::BinaryKind::kAdd, {targets},
+                              {runs.from(pixels.begin, static_cast<size_t>(x) * channels)}, targets, pixels.size(),
+                              channels);
         }
       }
     }
@@ -133,8 +138,8 @@ Weights pack_weights(const op::ConvTranspose& conv, const ConstantWeights& const
   for (size_t index = 0; index < height * groups; ++index) {
     for (size_t input = 0; input < depth; ++input) {
       const float* taps = constants.weights.data<float>() + (index % groups * depth + input) * height * columns;
-      movement.transpose({taps + index / groups * width, height * width}, {&matrix[input * columns], channels}, channels,
-                         width);
+      movement.transpose({taps + index / groups * width, height * width}, {&matrix[input * columns], channels},
+                         channels, width);
     }
     weights.matrices.pack(index, {{matrix.data(), columns}}, weights.runs_abut ? run_bias.data() : nullptr);
   }

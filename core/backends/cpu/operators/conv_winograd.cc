@@ -57,7 +57,8 @@ class WinogradStage : public ProductStage {
       const Range batch = Share{index, batches}.of(tiles);
       for (size_t i = 0; i < batch.size(); ++i) read_tile(call, batch.begin + i, zeros, inputs.from(0, i * in_stride_));
       for (size_t point = 0; point < kWinogradPoints; ++point) {
-        weights_.points.multiply(point, {{{inputs.row(point), in_stride_}}, batch.size(), {outputs.row(point), out_stride_}});
+        weights_.points.multiply(point,
+                                 {{{inputs.row(point), in_stride_}}, batch.size(), {outputs.row(point), out_stride_}});
       }
       for (size_t i = 0; i < batch.size(); ++i) write_tile(call, batch.begin + i, outputs.from(0, i * out_stride_));
     }
@@ -66,7 +67,8 @@ class WinogradStage : public ProductStage {
  private:
   void read_tile(const StageCall& call, size_t tile, const float* zeros, OutRows points) const {
     const Range rows = input_rows(call.rows);
-    const size_t top = call.rows.begin + tile / tiles_across_ * kWinogradTile - static_cast<size_t>(window_.down.pad_begin);
+    const size_t top =
+        call.rows.begin + tile / tiles_across_ * kWinogradTile - static_cast<size_t>(window_.down.pad_begin);
     const size_t left = tile % tiles_across_ * kWinogradTile - static_cast<size_t>(window_.across.pad_begin);
     std::array<const float*, kWinogradPoints> pixels;  // NOLINT(*-member-init)
     // A coordinate in the padding before the image has wrapped around, so one comparison covers both sides.
@@ -139,8 +141,8 @@ bool is_winograd_faster(const ImageWindow& window) {
   const double direct = static_cast<double>(window.out.height * window.out.width) * kTaps * inputs * out_vectors;
   constexpr double kTransform = 280;
   constexpr double kFetchedAsTiles = 8;  // Fetching the larger weights takes as long as this many tiles.
-  const double winograd =
-      (tiles + kFetchedAsTiles) * kWinogradPoints * inputs * out_vectors + tiles * kTransform * (in_vectors + out_vectors);
+  const double winograd = (tiles + kFetchedAsTiles) * kWinogradPoints * inputs * out_vectors +
+                          tiles * kTransform * (in_vectors + out_vectors);
   return winograd < 0.8 * direct;
 }
 

@@ -12,7 +12,8 @@ namespace {
 class UnaryStage : public Stage {
  public:
   UnaryStage(const StepRequest& request, const ImageShape& shape)
-      : Stage({request.node.inputs[0], request.node.outputs[0], shape, shape}), unary_(*request.node.op.as<op::Unary>()) {
+      : Stage({request.node.inputs[0], request.node.outputs[0], shape, shape}),
+        unary_(*request.node.op.as<op::Unary>()) {
     info_.flops = static_cast<double>(shape.floats());
     info_.is_pointwise = true;
   }
@@ -102,8 +103,8 @@ std::unique_ptr<Step> plan_binary(const StepRequest& request) {
 
 std::unique_ptr<Step> plan_broadcast(const Broadcast& broadcast, int threads) {
   const Shape& shape = broadcast.output.shape;
-  const StridedLoop<3> walk(
-      shape, {broadcast_strides(broadcast.a.shape, shape), broadcast_strides(broadcast.b.shape, shape), shape.strides()});
+  const StridedLoop<3> walk(shape, {broadcast_strides(broadcast.a.shape, shape),
+                                    broadcast_strides(broadcast.b.shape, shape), shape.strides()});
   const auto size = static_cast<double>(shape.count());
   const ValueId overwritable = broadcast.a.shape == shape ? broadcast.a.value : kNoValue;
   return make_loop_step(

@@ -63,33 +63,36 @@ class BatchedMatMul : public ProductKernel {
                     .moved = size + static_cast<double>(request.weight_shape.count()),
                     .scratch_bytes = round_up(layout.floats() * sizeof(float), kAlignment)};
     const size_t source_stride = size_at(request.weight_shape, request.weight_shape.rank() - 1);
-    return make_loop_step(loop, request.threads, [=, transpose_b = matmul_.transpose_b](const StepContext& context, Range range, std::byte* scratch) {
-      float* packed = floats_at(scratch, 0);
-      const float* packed_source = nullptr;
-      const auto multiply = [&](const StridedLoop<3>::Offsets& offsets, size_t count) {
-        const float* source = context.data(request.weights) + offsets[1];
-        if (source != packed_source) layout.pack({{source, source_stride}, transpose_b}, context.data(request.bias), packed);
-        packed_source = source;
-        const InRows left{context.data(request.data) + offsets[0], static_cast<size_t>(walk.row_stride(0))};
-        const auto like_output = [&](ValueId value) {
-          return OutRows{context.data(value), columns}.from(0, static_cast<size_t>(offsets[2]));
-        };
-        layout.multiply(packed, packed + layout.floats(),
-                        {{left, nullptr, depth_offsets.empty() ? nullptr : depth_offsets.data()},
-                         count,
-                         like_output(request.output),
-                         like_output(request.residual),
-                         request.activation});
-      };
-      walk.for_each(range, [&](StridedLoop<3>::Offsets offsets, size_t count) {
-        if (walk.row_stride(1) == 0) return multiply(offsets, count);
-        // With one row to a matrix, the walk's rows each have their own right-hand matrix.
-        for (; count > 0; --count) {
-          multiply(offsets, 1);
-          for (size_t tensor = 0; tensor < offsets.size(); ++tensor) offsets[tensor] += walk.row_stride(tensor);
-        }
-      });
-    });
+    return make_loop_step(
+        loop, request.threads,
+        [=, transpose_b = matmul_.transpose_b](const StepContext& context, Range range, std::byte* scratch) {
+          float* packed = floats_at(scratch, 0);
+          const float* packed_source = nullptr;
+          const auto multiply = [&](const StridedLoop<3>::Offsets& offsets, size_t count) {
+            const float* source = context.data(request.weights) + offsets[1];
+            if (source != packed_source)
+              layout.pack({{source, source_stride}, transpose_b}, context.data(request.bias), packed);
+            packed_source = source;
+            const InRows left{context.data(request.data) + offsets[0], static_cast<size_t>(walk.row_stride(0))};
+            const auto like_output = [&](ValueId value) {
+              return OutRows{context.data(value), columns}.from(0, static_cast<size_t>(offsets[2]));
+            };
+            layout.multiply(packed, packed + layout.floats(),
+                            {{left, nullptr, depth_offsets.empty() ? nullptr : depth_offsets.data()},
+                             count,
+                             like_output(request.output),
+                             like_output(request.residual),
+                             request.activation});
+          };
+          walk.for_each(range, [&](StridedLoop<3>::Offsets offsets, size_t count) {
+            if (walk.row_stride(1) == 0) return multiply(offsets, count);
+            // With one row to a matrix, the walk's rows each have their own right-hand matrix.
+            for (; count > 0; --count) {
+              multiply(offsets, 1);
+              for (size_t tensor = 0; tensor < offsets.size(); ++tensor) offsets[tensor] += walk.row_stride(tensor);
+            }
+          });
+        });
   }
 
   op::MatMul matmul_;
@@ -101,7 +104,8 @@ std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph) {
   if (!is_float32(node, graph)) return nullptr;
   const op::MatMul& matmul = *node.op.as<op::MatMul>();
   const std::optional<ConstantWeights> constants = ConstantWeights::of(node, graph);
-  if (!constants || constants->weights.rank() != 2 || matmul.transpose_a) return std::make_unique<BatchedMatMul>(matmul);
+  if (!constants || constants->weights.rank() != 2 || matmul.transpose_a)
+    return std::make_unique<BatchedMatMul>(matmul);
   return std::make_unique<Dense>(matmul, *constants, size_at(constants->weights.shape(), matmul.transpose_b ? 1 : 0));
 }
 

@@ -105,7 +105,8 @@ std::unique_ptr<Step> plan_parts(const StepRequest& request, ValueId whole, cons
                             OutRows within = OutRows{context.data(whole), stride}.from(row);
                             for (size_t i = 0; i < parts.size(); ++i) {
                               const OutRows apart = OutRows{context.data(parts[i]), widths[i]}.from(row);
-                              kernels.copy(joins ? apart : within, joins ? within : apart, std::min(band, rows.end - row), widths[i]);
+                              kernels.copy(joins ? apart : within, joins ? within : apart,
+                                           std::min(band, rows.end - row), widths[i]);
                               within.data += widths[i];
                             }
                           }
@@ -135,26 +136,35 @@ std::unique_ptr<Step> plan_gather(const StepRequest& request) {
     indices.push_back(static_cast<int32_t>(index < 0 ? index + length : index));
   }
   const size_t inner = size_between(shape, axis + 1, shape.rank()) * floats_per_element(request.dtype(0));
-  const Loop loop{.items = size_between(shape, 0, axis), .moved = 2 * static_cast<double>(request.output_shape().count())};
+  const Loop loop{.items = size_between(shape, 0, axis),
+                  .moved = 2 * static_cast<double>(request.output_shape().count())};
   return make_loop_step(
       loop, request.threads,
       [=, &node = request.node, &kernels = movement_kernels()](const StepContext& context, Range range, std::byte*) {
         const InRows from{context.data(node.inputs[0]), inner};
         const OutRows to{context.data(node.outputs[0]), inner};
         for (size_t outer = range.begin; outer < range.end; ++outer) {
-          kernels.gather(from.from(outer * static_cast<size_t>(length)), indices.data(), to.from(outer * indices.size()),
-                         indices.size(), inner);
+          kernels.gather(from.from(outer * static_cast<size_t>(length)), indices.data(),
+                         to.from(outer * indices.size()), indices.size(), inner);
         }
       });
 }
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_transpose(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_transpose); }
+std::unique_ptr<Kernel> make_transpose(const Node& node, const Graph& graph) {
+  return make_mover(node, graph, plan_transpose);
+}
 std::unique_ptr<Kernel> make_slice(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_slice); }
-std::unique_ptr<Kernel> make_expand(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_expand); }
-std::unique_ptr<Kernel> make_concat(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_concat); }
+std::unique_ptr<Kernel> make_expand(const Node& node, const Graph& graph) {
+  return make_mover(node, graph, plan_expand);
+}
+std::unique_ptr<Kernel> make_concat(const Node& node, const Graph& graph) {
+  return make_mover(node, graph, plan_concat);
+}
 std::unique_ptr<Kernel> make_split(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_split); }
-std::unique_ptr<Kernel> make_gather(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_gather); }
+std::unique_ptr<Kernel> make_gather(const Node& node, const Graph& graph) {
+  return make_mover(node, graph, plan_gather);
+}
 
 }  // namespace oarlock::cpu

@@ -56,7 +56,8 @@ std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
   const op::ReduceKind named = request.node.op.as<op::Reduce>()->kind;
   const op::ReduceKind kind = named == op::ReduceKind::kMean ? op::ReduceKind::kSum : named;
   const float scale = named == op::ReduceKind::kMean ? 1 / static_cast<float>(middle.length) : 1;
-  const Loop loop{.items = middle.outer * ceil_div(middle.inner, kColumnsPerItem), .flops = middle.size(), .moved = middle.size()};
+  const Loop loop{
+      .items = middle.outer * ceil_div(middle.inner, kColumnsPerItem), .flops = middle.size(), .moved = middle.size()};
   return make_loop_step(loop, request.threads,
                         [=, input = request.node.inputs[0], output = request.node.outputs[0],
                          &kernels = reduction_kernels()](const StepContext& context, Range items, std::byte*) {
@@ -84,33 +85,37 @@ std::unique_ptr<Step> plan_softmax(const StepRequest& request) {
                   .flops = 16 * middle.size(),
                   .moved = 2 * middle.size(),
                   .overwritable = input};
-  return make_loop_step(
-      loop, request.threads,
-      [=, output = request.node.outputs[0], &kernels = reduction_kernels()](const StepContext& context, Range items, std::byte*) {
-        const size_t stride = middle.inner == 1 ? middle.length : middle.inner;
-        const InRows from{context.data(input), stride};
-        const OutRows to{context.data(output), stride};
-        if (middle.inner == 1) {
-          return kernels.softmax_rows(from.from(items.begin), to.from(items.begin), items.size(), stride, softmax.log);
-        }
-        for_each_columns(middle, kColumnsPerItem, items, [&](size_t outer, Range columns) {
-          const size_t row = outer * middle.length;
-          kernels.softmax_columns(from.from(row, columns.begin), to.from(row, columns.begin), middle.length, columns.size());
-        });
-      });
+  return make_loop_step(loop, request.threads,
+                        [=, output = request.node.outputs[0], &kernels = reduction_kernels()](
+                            const StepContext& context, Range items, std::byte*) {
+                          const size_t stride = middle.inner == 1 ? middle.length : middle.inner;
+                          const InRows from{context.data(input), stride};
+                          const OutRows to{context.data(output), stride};
+                          if (middle.inner == 1) {
+                            return kernels.softmax_rows(from.from(items.begin), to.from(items.begin), items.size(),
+                                                        stride, softmax.log);
+                          }
+                          for_each_columns(middle, kColumnsPerItem, items, [&](size_t outer, Range columns) {
+                            const size_t row = outer * middle.length;
+                            kernels.softmax_columns(from.from(row, columns.begin), to.from(row, columns.begin),
+                                                    middle.length, columns.size());
+                          });
+                        });
 }
 
 std::unique_ptr<Step> plan_layer_norm(const StepRequest& request) {
   const Node& node = request.node;
   const Shape& shape = request.output_shape();
   const Middle middle(shape, shape.rank() - 1, shape.rank());
-  const Loop loop{.items = middle.outer, .flops = 8 * middle.size(), .moved = 2 * middle.size(), .overwritable = node.inputs[0]};
+  const Loop loop{
+      .items = middle.outer, .flops = 8 * middle.size(), .moved = 2 * middle.size(), .overwritable = node.inputs[0]};
   return make_loop_step(loop, request.threads,
                         [&node, length = middle.length, epsilon = node.op.as<op::LayerNorm>()->epsilon,
                          &kernels = reduction_kernels()](const StepContext& context, Range rows, std::byte*) {
                           kernels.layer_norm(InRows{context.data(node.inputs[0]), length}.from(rows.begin),
-                                             OutRows{context.data(node.outputs[0]), length}.from(rows.begin), rows.size(),
-                                             length, context.data(node.input(1)), context.data(node.input(2)), epsilon);
+                                             OutRows{context.data(node.outputs[0]), length}.from(rows.begin),
+                                             rows.size(), length, context.data(node.input(1)),
+                                             context.data(node.input(2)), epsilon);
                         });
 }
 

@@ -54,7 +54,8 @@ class ResizeStage : public Stage {
 
   void run(const StageCall& call) const override {
     for (size_t row = call.rows.begin; row < call.rows.end; ++row) {
-      const InRows source = down_.taps == 1 ? call.input.pixels(static_cast<size_t>(down_.indices[row])) : blend_rows(call, row);
+      const InRows source =
+          down_.taps == 1 ? call.input.pixels(static_cast<size_t>(down_.indices[row])) : blend_rows(call, row);
       if (across_.taps == 1) {
         kernels_.gather(source, across_.indices.data(), call.output.pixels(row), info_.out.width, info_.out.channels);
       } else {
@@ -105,7 +106,8 @@ std::unique_ptr<Step> plan_resize(const StepRequest& request) {
     return found != axes.end() ? Samples(*found) : Samples(size_at(output, axis));
   };
   const StageInfo info{request.node.inputs[0], request.node.outputs[0], image_of(input), image_of(output)};
-  return make_pipeline(std::make_unique<ResizeStage>(info, samples_along(down), samples_along(down + 1)), request.threads);
+  return make_pipeline(std::make_unique<ResizeStage>(info, samples_along(down), samples_along(down + 1)),
+                       request.threads);
 }
 
 }  // namespace

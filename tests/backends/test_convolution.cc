@@ -1,0 +1,160 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#include <cmath>
+
+#include "tests/support/test_graph.h"
+
+namespace oarlock::test {
+namespace {
+
+op::Window any_window(TestGraph& g, int rank) {
+  op::Window window;
+  for (int axis = 0; axis < rank; ++axis) {
+    window.kernel.push_back(g.pick({1, 2, 3, 3, 5}));
+    window.strides.push_back(g.pick({1, 1, 2, 3}));
+    window.dilations.push_back(g.pick({1, 1, 1, 2}));
+    window.pads_begin.push_back(g.pick(0, 2));
+    window.pads_end.push_back(g.pick(0, 2));
+  }
+  if (g.pick(0, 4) == 0) window.padding = g.pick(0, 1) == 0 ? op::Padding::kSameUpper : op::Padding::kSameLower;
+  return window;
+}
+
+Shape image_for(TestGraph& g, const op::Window& window, int64_t channels, int64_t spare = 14) {
+  Shape shape = {g.pick({1, 1, 2})};
+  for (int axis = 0; axis < window.rank(); ++axis) shape.push_back(window.extent(axis) + g.pick(0, spare));
+  shape.push_back(channels);
+  return shape;
+}
+
+// Ends the graph with the operator, given weights, perhaps a bias, and perhaps a residual.
+template <class Convolution>
+void finish(TestGraph& g, Convolution conv, ValueId x, Shape filter, int64_t channels) {
+  for (const int64_t size : conv.window.kernel) filter.push_back(size);
+  const float scale = 1 / std::sqrt(static_cast<float>(filter.count() / channels));
+  std::vector<ValueId> inputs = {x, g.weights(filter, scale), g.pick(0, 3) > 0 ? g.weights({channels}) : kNoValue};
+  if (g.pick(0, 2) == 0) inputs.push_back(g.input(g.shape(g.add(conv, inputs))));
+  conv.activation = g.any_activation();
+  g.output(g.add(conv, inputs));
+  check_against_reference(g);
+}
+
+TEST_CASE("dense and grouped convolutions of any geometry") {
+  const unsigned seed = GENERATE(range(0U, 120U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const op::Window window = any_window(g, seed % 6 == 0 ? 1 : 2);
+  const int64_t groups = g.pick({1, 1, 1, 2, 3});
+  const int64_t inputs = g.pick({1, 2, 3, 4, 8, 13, 16, 20});
+  const int64_t outputs = groups * g.pick({1, 2, 4, 7, 8, 16, 17, 24, 40, 50});
+  finish(g, op::Conv{window, groups}, g.input(image_for(g, window, groups * inputs)), {outputs, inputs}, outputs);
+}
+
+TEST_CASE("pointwise convolutions of every width of panel") {
+  const int64_t outputs = GENERATE(range(int64_t{1}, int64_t{100}));
+  CAPTURE(outputs);
+  TestGraph g(static_cast<unsigned>(outputs));
+  const op::Window window = op::Window::dense({1, 1});
+  const int64_t inputs = g.pick({1, 7, 8, 16, 18, 32, 44});
+  finish(g, op::Conv{window}, g.input(image_for(g, window, inputs, 6)), {outputs, inputs}, outputs);
+}
+
+TEST_CASE("convolutions deeper than one block of the matrix") {
+  const unsigned seed = GENERATE(range(0U, 6U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::Window window = op::Window::dense({3, 3});
+  window.strides = {2, 1};
+  const int64_t inputs = g.pick({90, 101, 200});
+  const int64_t outputs = g.pick({3, 24, 70});
+  finish(g, op::Conv{window}, g.input(image_for(g, window, inputs, 5)), {outputs, inputs}, outputs);
+}
+
+TEST_CASE("3x3 convolutions large enough for Winograd") {
+  const unsigned seed = GENERATE(range(0U, 16U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::Window window = op::Window::dense({3, 3});
+  window.pads_begin = {g.pick(0, 2), g.pick(0, 2)};
+  window.pads_end = {g.pick(0, 2), g.pick(0, 2)};
+  const int64_t inputs = g.pick({24, 32, 37});
+  const int64_t outputs = g.pick({24, 32, 43});
+  finish(g, op::Conv{window}, g.input({g.pick(1, 2), g.pick(22, 29), g.pick(22, 29), inputs}), {outputs, inputs},
+         outputs);
+}
+
+TEST_CASE("depthwise convolutions") {
+  const unsigned seed = GENERATE(range(0U, 150U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::Window window = any_window(g, seed % 8 == 0 ? 1 : 2);
+  const int64_t channels = g.pick({1, 3, 8, 16, 21, 32, 40});
+  Shape shape = image_for(g, window, channels);
+  if (seed % 4 != 0) {  // The windows that have tiled kernels, on images that may be narrower than they are.
+    const int64_t kernel = g.pick({3, 5, 7});
+    window = op::Window::dense({kernel, kernel});
+    window.strides = {g.pick(1, 2), g.pick(1, 2)};
+    window.pads_begin = window.pads_end = {kernel / 2, kernel / 2};
+    if (g.pick(0, 2) == 0) window.padding = op::Padding::kSameUpper;
+    shape = {g.pick(1, 2), g.pick(1, 9), g.pick(1, 35), channels};
+  }
+  finish(g, op::Conv{window, channels}, g.input(shape), {channels, 1}, channels);
+}
+
+TEST_CASE("a first convolution of a channels-first image") {
+  const unsigned seed = GENERATE(range(0U, 30U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const op::Window window = any_window(g, 2);
+  const Shape image = image_for(g, window, g.pick({1, 3, 3, 4, 6}), 40);
+  const ValueId x = g.to_channels_last(g.input({image[0], image[3], image[1], image[2]}), 4);
+  const int64_t outputs = g.pick({3, 8, 8, 10, 16, 32});
+  finish(g, op::Conv{window}, x, {outputs, image[3]}, outputs);
+}
+
+TEST_CASE("transposed convolutions") {
+  const unsigned seed = GENERATE(range(0U, 80U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::ConvTranspose conv{any_window(g, seed % 7 == 0 ? 1 : 2), g.pick({1, 1, 2})};
+  if (seed % 3 == 0) {
+    conv.window = op::Window::dense(conv.window.kernel);
+    conv.window.strides = conv.window.kernel;
+  } else {
+    for (const int64_t stride : conv.window.strides) conv.output_padding.push_back(g.pick(0, stride - 1));
+  }
+  const int64_t inputs = conv.groups * g.pick({1, 3, 8, 24});
+  const int64_t outputs = g.pick({1, 2, 5, 12, 24});
+  Shape shape = image_for(g, conv.window, inputs, 3);
+  for (int axis = 1; axis < shape.rank() - 1; ++axis) shape[axis] += 4;
+  finish(g, conv, g.input(shape), {inputs, outputs}, outputs * conv.groups);
+}
+
+TEST_CASE("a residual that turns out to broadcast") {
+  const bool is_residual_larger = GENERATE(false, true);
+  TestGraph g;
+  const Shape small = {2, 1, 1, 5};
+  const Shape large = {2, 6, 7, 5};
+  const ValueId x = g.free_input(is_residual_larger ? small : large);
+  const ValueId residual = g.free_input(is_residual_larger ? large : small);
+  const op::Conv conv{op::Window::dense({1, 1}), 1, {op::UnaryKind::kClip, 0, 1}};
+  g.output(g.add(conv, {x, g.weights({5, 5, 1, 1}), g.weights({5}), residual}));
+  check_against_reference(g);
+}
+
+TEST_CASE("convolutions that have no tuned kernel") {
+  TestGraph g;
+  g.output(g.add(op::Conv{op::Window::dense({2, 2, 2})}, {g.input({1, 4, 4, 4, 3}), g.weights({5, 3, 2, 2, 2})}));
+  g.output(g.add(op::Conv{op::Window::dense({3, 3})}, {g.input({1, 5, 5, 2}), g.input({4, 2, 3, 3})}));
+  check_against_reference(g, Fallback::kAllowed);
+}
+
+TEST_CASE("an empty batch") {
+  TestGraph g;
+  g.output(g.relu(g.conv(g.input({0, 5, 5, 3}), 4, 3)));
+  check_against_reference(g);
+}
+
+}  // namespace
+}  // namespace oarlock::test

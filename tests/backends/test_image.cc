@@ -1,0 +1,54 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+
+#include "core/graph/ops/image.h"
+#include "tests/support/test_graph.h"
+
+namespace oarlock::test {
+namespace {
+
+TEST_CASE("pooling") {
+  const unsigned seed = GENERATE(range(0U, 90U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::Pool pool{static_cast<op::PoolKind>(seed % 3), {}};
+  op::Window& window = pool.window;
+  window.rounding = g.pick(0, 1) == 0 ? op::Rounding::kFloor : op::Rounding::kCeilInside;
+  Shape shape = {g.pick(1, 2)};
+  for (int axis = 0; axis < (seed % 7 == 0 ? 1 : 2); ++axis) {
+    window.kernel.push_back(g.pick({2, 2, 3, 3, 5}));
+    window.strides.push_back(g.pick(1, 3));
+    window.dilations.push_back(g.pick({1, 1, 1, 2}));
+    window.pads_begin.push_back(g.pick(0, 1));
+    window.pads_end.push_back(g.pick(0, 1));
+    shape.push_back(window.extent(axis) + g.pick(0, 12));
+  }
+  shape.push_back(g.pick({1, 3, 10, 16, 37}));
+  g.output(g.add(pool, {g.input(shape)}));
+  check_against_reference(g);
+}
+
+TEST_CASE("resizing") {
+  const unsigned seed = GENERATE(range(0U, 90U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const std::vector<Dims> choices = {{1, 2}, {1, 2}, {2, 3}, {1}, {2}};
+  const op::Resize resize{.axes = choices[seed % choices.size()],
+                          .interpolation = static_cast<op::Interpolation>(seed % 3),
+                          .coordinates = static_cast<op::Coordinates>(g.pick(0, 4)),
+                          .rounding = static_cast<op::NearestRounding>(g.pick(0, 3))};
+  const ValueId x = g.input({g.pick(1, 2), g.pick(1, 11), g.pick(1, 11), g.pick({1, 3, 16, 21})});
+  std::vector<int64_t> sizes;
+  std::vector<float> scales;
+  for (int i = 0; i < resize.axes.rank(); ++i) {
+    sizes.push_back(g.pick(1, 25));
+    scales.push_back(static_cast<float>(g.pick(2, 6)) / 2);
+  }
+  const ValueId scale_input = g.constant(Tensor::from<float>({resize.axes.rank()}, scales));
+  g.output(seed % 2 == 0 ? g.add(resize, {x, g.ints(sizes)}) : g.add(resize, {x, kNoValue, scale_input}));
+  check_against_reference(g);
+}
+
+}  // namespace
+}  // namespace oarlock::test
