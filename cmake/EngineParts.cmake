@@ -25,10 +25,12 @@ endfunction()
 
 # Makes a part of the engine from the .cc and .proto files in `folder`.
 #   RECURSE  takes subfolders too.
+#   SMALL    optimises for size.
+#   TEXT     gives each NAME.proto a header NAME.text.h for parse_text_protobuf(), and links what that needs.
 #   DEFINES  are options that the sources see as macros, 0 or 1.
 #   LINKS    are the libraries that the sources include.
 function(oarlock_add_part target folder)
-  cmake_parse_arguments(PARSE_ARGV 2 part "RECURSE" "" "DEFINES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 2 part "RECURSE;SMALL;TEXT" "" "DEFINES;LINKS")
   set(glob GLOB)
   if(part_RECURSE)
     set(glob GLOB_RECURSE)
@@ -46,7 +48,16 @@ function(oarlock_add_part target folder)
   endforeach()
   foreach(schema IN LISTS schemas)
     _oarlock_add_schema(${target} "${schema}")
+    if(part_TEXT)
+      _oarlock_add_text_schema("${schema}")
+    endif()
   endforeach()
+  if(part_SMALL AND NOT MSVC AND NOT OARLOCK_SANITIZE)
+    target_compile_options(${target} PRIVATE -Os)
+  endif()
+  if(part_TEXT AND NOT TARGET oarlock_import_text)
+    oarlock_add_part(oarlock_import_text core/import/text SMALL LINKS OarlockProtobuf::text)
+  endif()
   add_dependencies(${target} oarlock_schemas)
   oarlock_add_to_engine(${target})
 endfunction()
@@ -62,4 +73,16 @@ function(_oarlock_add_schema target schema)
   target_sources(${target} PRIVATE "${stem}.cc")
   set_source_files_properties("${stem}.cc" PROPERTIES COMPILE_OPTIONS "-w;$<$<NOT:$<BOOL:${MSVC}>>:-Os>")
   target_link_libraries(${target} PRIVATE OarlockProtobuf::lite)
+endfunction()
+
+function(_oarlock_add_text_schema schema)
+  string(REGEX REPLACE "\\.proto$" ".text" stem "${PROJECT_BINARY_DIR}/generated/${schema}")
+  set(script "${PROJECT_SOURCE_DIR}/cmake/embed_schema.cmake")
+  add_custom_command(OUTPUT "${stem}.h"
+    COMMAND Protoc::protoc --include_imports "--descriptor_set_out=${stem}.bin" "${schema}"
+    COMMAND "${CMAKE_COMMAND}" "-DSTEM=${stem}" -P "${script}"
+    DEPENDS "${PROJECT_SOURCE_DIR}/${schema}" "${script}"
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    VERBATIM)
+  target_sources(oarlock_schemas PRIVATE "${stem}.h")
 endfunction()

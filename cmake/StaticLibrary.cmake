@@ -14,14 +14,15 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT OARLOCK_SANITIZE)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${exports}/paddle_capi.def")
   file(STRINGS "${exports}/paddle_capi.def" roots REGEX "^  paddle_")
   list(TRANSFORM roots REPLACE "^  " "--undefined=")
+  set(protobuf "$<TARGET_FILE:OarlockProtobuf::text>" "$<TARGET_FILE:OarlockProtobuf::lite>")
   add_custom_command(OUTPUT oarlock.o
     COMMAND "${CMAKE_LINKER}" -r --force-group-allocation --gc-sections --strip-debug -z noexecstack ${roots}
-      ${objects} --start-group "$<TARGET_FILE:OarlockProtobuf::lite>" ${cxx_runtime} --end-group
+      ${objects} --start-group ${protobuf} ${cxx_runtime} --end-group
       -o prelinked.o
     # GCC's "unique" symbols must become weak before they can become local.
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--weaken-symbol=_Z*" prelinked.o
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=paddle_*" prelinked.o oarlock.o
-    DEPENDS ${engine_parts} ${objects} "$<TARGET_FILE:OarlockProtobuf::lite>"
+    DEPENDS ${engine_parts} ${objects} ${protobuf}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(paddle_capi_whole STATIC "${PROJECT_BINARY_DIR}/oarlock.o")
   set_target_properties(paddle_capi_whole PROPERTIES LINKER_LANGUAGE C)
@@ -29,6 +30,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT OARLOCK_SANITIZE)
 else()
   # Other linkers cannot make symbols local, so here the third-party code relies on its renamed namespaces.
   add_library(paddle_capi_whole STATIC ${objects} "$<TARGET_OBJECTS:OarlockProtobuf::objects>")
+  if(TARGET oarlock_import_text)
+    target_sources(paddle_capi_whole PRIVATE "$<TARGET_OBJECTS:OarlockProtobuf::text_objects>")
+  endif()
   set_target_properties(paddle_capi_whole PROPERTIES LINKER_LANGUAGE CXX)
   if(MINGW)
     set(static_dependencies stdc++ pthread)

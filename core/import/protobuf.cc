@@ -44,8 +44,10 @@ class BlobStream final : public google::protobuf::io::CopyingInputStream {
   std::exception_ptr failure_;
 };
 
-void read_blob(const Blob& blob, std::string_view what,
-               FunctionRef<bool(google::protobuf::io::ZeroCopyInputStream&)> read) {
+}  // namespace
+
+void read_protobuf_stream(const Blob& blob, std::string_view what,
+                          FunctionRef<bool(google::protobuf::io::ZeroCopyInputStream&)> read) {
   // The runtime is our private copy, so this does not silence a host's.
   [[maybe_unused]] static const auto kOldHandler = google::protobuf::SetLogHandler(nullptr);
   if (blob.size() >= INT_MAX) {
@@ -61,15 +63,13 @@ void read_blob(const Blob& blob, std::string_view what,
   }
 }
 
-}  // namespace
-
 void parse_protobuf(const Blob& blob, google::protobuf::MessageLite& message, std::string_view what) {
-  read_blob(blob, what, [&](auto& stream) { return message.ParsePartialFromZeroCopyStream(&stream); });
+  read_protobuf_stream(blob, what, [&](auto& stream) { return message.ParsePartialFromZeroCopyStream(&stream); });
 }
 
 void stream_protobuf(const Blob& blob, std::string_view what,
                      FunctionRef<bool(google::protobuf::io::CodedInputStream&)> read) {
-  read_blob(blob, what, [&](auto& stream) {
+  read_protobuf_stream(blob, what, [&](auto& stream) {
     google::protobuf::io::CodedInputStream input(&stream);
     input.PushLimit(static_cast<int>(blob.size()));
     return read(input);

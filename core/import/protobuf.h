@@ -10,6 +10,7 @@ namespace google::protobuf {
 class MessageLite;
 namespace io {
 class CodedInputStream;
+class ZeroCopyInputStream;
 }  // namespace io
 }  // namespace google::protobuf
 
@@ -22,6 +23,10 @@ void parse_protobuf(const Blob& blob, google::protobuf::MessageLite& message, st
 // Like parse_protobuf, for a caller that takes a large message piece by piece. `read` returns false on damage.
 void stream_protobuf(const Blob& blob, std::string_view what,
                      FunctionRef<bool(google::protobuf::io::CodedInputStream&)> read);
+
+// The same, with the bare stream.
+void read_protobuf_stream(const Blob& blob, std::string_view what,
+                          FunctionRef<bool(google::protobuf::io::ZeroCopyInputStream&)> read);
 
 // Calls `visit` with the number of each embedded message, with `input` limited to it; skips every other field and
 // whatever `visit` leaves unread. Returns false on damage, or if `visit` does.
