@@ -40,6 +40,13 @@ void convert_into(const Tensor& source, const Tensor& target);
 Tensor convert(const Tensor& source, DType dtype);
 inline Tensor to_double(const Tensor& source) { return convert(source, DType::kFloat64); }
 
+// The first element.
+inline double number_of(const Tensor& tensor) {
+  double number = 0;
+  load(tensor, 0, 1, 1, &number);
+  return number;
+}
+
 inline int64_t count_of(const Tensor& tensor) { return static_cast<int64_t>(tensor.size()); }
 
 }  // namespace oarlock::reference

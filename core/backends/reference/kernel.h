@@ -39,8 +39,15 @@ std::span<const Kernel> movement_kernels();
 std::span<const Kernel> reduction_kernels();
 std::span<const Kernel> linear_kernels();
 std::span<const Kernel> image_kernels();
+std::span<const Kernel> indexing_kernels();
+std::span<const Kernel> search_kernels();
+std::span<const Kernel> numeric_kernels();
+std::span<const Kernel> list_kernels();
+std::span<const Kernel> recurrent_kernels();
+std::span<const Kernel> sampling_kernels();
 
-// Runs one operator that has one output, for kernels that are made of others.
-Tensor apply(Op op, std::initializer_list<Tensor> inputs);
+// These run one operator, for kernels that are made of others.
+std::vector<Tensor> compute(const Op& op, std::span<const Tensor> inputs, size_t output_count);
+Tensor compute(const Op& op, std::initializer_list<Tensor> inputs);
 
 }  // namespace oarlock::reference

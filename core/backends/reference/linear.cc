@@ -16,9 +16,9 @@ namespace {
 
 void finish(Tensor product, const op::Unary& activation, const Call& call) {
   for (const size_t term : {op::kBiasInput, op::kResidualInput}) {
-    if (call.optional(term)) product = apply(op::Binary{}, {product, convert(call.inputs[term], product.dtype())});
+    if (call.optional(term)) product = compute(op::Binary{}, {product, convert(call.inputs[term], product.dtype())});
   }
-  convert_into(activation.is_identity() ? product : apply(activation, {product}), call.outputs[0]);
+  convert_into(activation.is_identity() ? product : compute(activation, {product}), call.outputs[0]);
 }
 
 // Multiplies patches of the input by `weights`, which are [out channels, in channels / groups, kernel...].
@@ -78,7 +78,7 @@ void conv_transpose(const op::ConvTranspose& op, const Call& call) {
   const Tensor& x = call.inputs[op::kDataInput];
   const Tensor& weights = call.inputs[op::kWeightInput];
   const Shape grouped{op.groups, weights.shape()[0] / op.groups, weights.shape()[1], op.window.kernel.count()};
-  const Tensor swapped = apply(op::Transpose{{0, 2, 1, 3}}, {weights.reshaped(grouped)})
+  const Tensor swapped = compute(op::Transpose{{0, 2, 1, 3}}, {weights.reshaped(grouped)})
                              .reshaped({op.groups * grouped[2], grouped[1], grouped[3]});
   finish(convolve(x, swapped, op.window, op.place(spatial_axes(x.shape())), op.groups, true), op.activation, call);
 }
@@ -87,7 +87,7 @@ Tensor swap_last_axes(const Tensor& x) {
   Dims permutation;
   for (int axis = 0; axis < x.rank(); ++axis) permutation.push_back(axis);
   std::swap(permutation[x.rank() - 2], permutation.back());
-  return apply(op::Transpose{permutation}, {x});
+  return compute(op::Transpose{permutation}, {x});
 }
 
 void multiply_integers(int64_t m, int64_t n, int64_t k, const int64_t* a, const int64_t* b, int64_t* c) {
@@ -130,12 +130,12 @@ void matmul(const op::MatMul& op, const Call& call) {
 }
 
 void attention(const op::Attention& op, const Call& call) {
-  const auto by_head = [&](const Tensor& x) { return op.heads_inner ? apply(op::Transpose{{0, 2, 1, 3}}, {x}) : x; };
+  const auto by_head = [&](const Tensor& x) { return op.heads_inner ? compute(op::Transpose{{0, 2, 1, 3}}, {x}) : x; };
   const auto input = [&](size_t index) { return to_double(by_head(call.inputs[index])); };
-  Tensor scores = apply(op::MatMul{.transpose_b = true}, {input(0), input(1)});
+  Tensor scores = compute(op::MatMul{.transpose_b = true}, {input(0), input(1)});
   for (double& score : scores.values<double>()) score *= op.scale;
-  if (call.optional(3)) scores = apply(op::Binary{}, {scores, to_double(call.inputs[3])});
-  convert_into(by_head(apply(op::MatMul{}, {apply(op::Softmax{}, {scores}), input(2)})), call.outputs[0]);
+  if (call.optional(3)) scores = compute(op::Binary{}, {scores, to_double(call.inputs[3])});
+  convert_into(by_head(compute(op::MatMul{}, {compute(op::Softmax{}, {scores}), input(2)})), call.outputs[0]);
 }
 
 constexpr std::array kKernels = {

@@ -10,7 +10,7 @@ namespace oarlock::reference {
 namespace {
 
 constexpr std::array kFamilies = {
-    movement_kernels, elementwise_kernels, reduction_kernels, linear_kernels, image_kernels,
+    movement_kernels, elementwise_kernels, reduction_kernels, linear_kernels, image_kernels, indexing_kernels, search_kernels, numeric_kernels, list_kernels, recurrent_kernels, sampling_kernels,
 };
 
 const Kernel& find_kernel(const Op& op) {
@@ -22,7 +22,9 @@ const Kernel& find_kernel(const Op& op) {
   fail(ErrorCode::kInternal, "the reference back end has no kernel for ", op.name());
 }
 
-std::vector<Tensor> run(const Op& op, std::span<const Tensor> inputs, size_t output_count) {
+}  // namespace
+
+std::vector<Tensor> compute(const Op& op, std::span<const Tensor> inputs, size_t output_count) {
   // The shape rule sees a copy of the node that numbers its own values from zero.
   Node node{op, std::vector<ValueId>(inputs.size(), kNoValue), std::vector<ValueId>(output_count)};
   std::vector<Value> values(inputs.size() + output_count);
@@ -48,14 +50,12 @@ std::vector<Tensor> run(const Op& op, std::span<const Tensor> inputs, size_t out
   return outputs;
 }
 
-}  // namespace
-
 std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs) {
-  return run(node.op, inputs, node.outputs.size());
+  return compute(node.op, inputs, node.outputs.size());
 }
 
-Tensor apply(Op op, std::initializer_list<Tensor> inputs) {
-  return std::move(run(op, {inputs.begin(), inputs.size()}, 1)[0]);
+Tensor compute(const Op& op, std::initializer_list<Tensor> inputs) {
+  return std::move(compute(op, {inputs.begin(), inputs.size()}, 1)[0]);
 }
 
 }  // namespace oarlock::reference

@@ -228,12 +228,7 @@ void Gather::infer(Inference& inference) const {
 
 void Expand::infer(Inference& inference) const {
   const TensorType& x = inference.input(0);
-  std::optional<Shape> target = unknown_shape(index_count(inference, 1, "shape"));
-  if (const Tensor* wanted = inference.value(1)) {
-    target = to_dims(*wanted);
-    inference.require(target->is_known(), "the shape must not have negative sizes");
-  }
-  inference.set_output(0, {x.dtype, broadcast(x.shape, target)});
+  inference.set_output(0, {x.dtype, broadcast(x.shape, shape_input(inference, 1))});
 }
 
 void Pad::infer(Inference& inference) const {

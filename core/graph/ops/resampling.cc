@@ -52,14 +52,6 @@ double nearest(NearestRounding rounding, double x) {
   return rounding == NearestRounding::kFloor ? std::floor(x) : std::ceil(x);
 }
 
-double filter(const Resize& resize, double distance) {
-  const double x = std::abs(distance);
-  if (resize.interpolation == Interpolation::kLinear) return std::max(0.0, 1 - x);
-  const double a = resize.cubic_coefficient;
-  if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-  return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
-}
-
 // Written so that NaN, which only a region can bring, lands inside too.
 int64_t clamp_index(double index, int64_t size) {
   return index > 0 ? static_cast<int64_t>(std::min(index, static_cast<double>(size - 1))) : 0;
@@ -102,6 +94,14 @@ AxisSampling sample_axis(const Resize& resize, int axis, const AxisMap& map) {
 }
 
 }  // namespace
+
+double filter(const Resize& resize, double distance) {
+  const double x = std::abs(distance);
+  if (resize.interpolation == Interpolation::kLinear) return std::max(0.0, 1 - x);
+  const double a = resize.cubic_coefficient;
+  if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+  return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
+}
 
 double common_scale(const Resize& resize, const Shape& input, const Tensor& sizes) {
   double common = 1;

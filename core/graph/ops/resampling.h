@@ -17,6 +17,9 @@ struct AxisSampling {
   std::vector<bool> outside;  // Outputs that take Resize::extrapolation instead; empty if there are none.
 };
 
+// The weight that linear or cubic interpolation gives a pixel at `distance`.
+double filter(const Resize& resize, double distance);
+
 // The one scale that keeps the aspect ratio under the operator's policy; negative if an input axis is unknown.
 double common_scale(const Resize& resize, const Shape& input, const Tensor& sizes);
 

@@ -79,6 +79,14 @@ int64_t index_count(const Inference& inference, size_t index, std::string_view w
   return count_of(type);
 }
 
+std::optional<Shape> shape_input(const Inference& inference, size_t index) {
+  const int64_t rank = index_count(inference, index, "shape");
+  if (inference.value(index) == nullptr) return unknown_shape(rank);
+  const Shape shape = to_dims(*inference.value(index));
+  inference.require(shape.is_known(), "the shape must not have negative sizes");
+  return shape;
+}
+
 Shape ranked_input(const Inference& inference, size_t index, int rank, std::string_view what) {
   const TensorType& type = inference.input(index);
   if (!type.shape) return Shape::filled(rank, kUnknownDim);

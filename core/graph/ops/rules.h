@@ -39,6 +39,8 @@ const TensorType& index_input(const Inference& inference, size_t index, std::str
 void require_scalar(const Inference& inference, size_t index, std::string_view what);
 // The length (or kUnknownDim) of an int32 or int64 input that has at most one axis.
 int64_t index_count(const Inference& inference, size_t index, std::string_view what);
+// The shape that an input spells out, as far as it is known.
+std::optional<Shape> shape_input(const Inference& inference, size_t index);
 // The shape of an input that must have `rank` axes; they are all unknown if its rank is.
 Shape ranked_input(const Inference& inference, size_t index, int rank, std::string_view what);
 // Checks that an optional input has one axis of `length` elements of `dtype`.

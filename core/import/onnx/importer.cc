@@ -1,0 +1,91 @@
+#include "core/import/onnx/importer.h"
+
+#include "core/base/error.h"
+#include "core/import/onnx/model_reader.h"
+#include "core/import/onnx/scope.h"
+
+namespace oarlock {
+namespace {
+
+using onnx::Scope;
+
+// An input that shares its name with a weight is that weight. With `needed`, inputs that nothing reads are dropped.
+void add_inputs(const onnx_proto::Graph& source, const std::unordered_set<std::string_view>* needed, Scope& scope) {
+  for (const onnx_proto::ValueInfo& input : source.input()) {
+    if (scope.is_bound(input.name()) || (needed != nullptr && !needed->contains(input.name()))) continue;
+    try {
+      scope.bind(input.name(), {scope.builder(), scope.builder().add_input(input.name(), onnx::to_type(input.type()))});
+    } catch (const Error& error) {
+      scope.refuse(input.name(), concat("input ", quote(input.name()), ": ", error.what()));
+    }
+  }
+}
+
+// The file often knows sizes that only a run would tell us, and we may know some that it leaves out.
+TensorType declared_type(const onnx_proto::Graph& source, const std::string& name, TensorType inferred) {
+  for (const onnx_proto::ValueInfo& output : source.output()) {
+    if (output.name() != name || !output.type().tensor_type().has_shape() || inferred.is_list) continue;
+    const auto& dims = output.type().tensor_type().shape().dim();
+    if (!inferred.shape && dims.size() <= kMaxRank) inferred.shape = Shape::filled(dims.size(), kUnknownDim);
+    if (!inferred.shape || inferred.shape->rank() != dims.size()) break;
+    for (int axis = 0; axis < dims.size(); ++axis) {
+      int64_t& size = (*inferred.shape)[axis];
+      if (size == kUnknownDim && dims[axis].dim_value() > 0) size = dims[axis].dim_value();
+    }
+  }
+  return inferred;
+}
+
+void require_tensor(const Scope& scope, const onnx::Schedule& schedule, const std::string& name) {
+  if (name.empty() || (schedule.sources.contains(name) && !scope.is_bound(name))) {
+    fail(ErrorCode::kInvalidArgument, "the model has no tensor named ", quote(name));
+  }
+}
+
+}  // namespace
+
+bool is_onnx(const Blob& blob) {
+  // Every writer starts with field 1, the IR version, and goes on to a later field of the model.
+  const std::string head = blob.head(3);
+  if (head.size() < 2 || head[0] != 0x08 || head[1] < 1 || head[1] > 64) return false;
+  constexpr std::string_view kNextTags = "\x12\x1a\x22\x28\x32\x3a\x42\x72";
+  return head.size() == 2 || kNextTags.find(head[2]) != std::string_view::npos;
+}
+
+Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
+  google::protobuf::Arena arena;
+  auto& model = *google::protobuf::Arena::CreateMessage<onnx_proto::Model>(&arena);
+  onnx::read_model(files.graph(), model);
+  const onnx_proto::Graph& source = model.graph();
+  if (source.output().empty() || model.opset_import().empty()) {
+    fail(ErrorCode::kInvalidModel, quote(files.graph().name()), " is truncated or damaged: the ONNX model has no ",
+         source.output().empty() ? "outputs" : "opset");
+  }
+  std::vector<std::string> outputs = options.outputs;
+  if (outputs.empty()) {
+    for (const onnx_proto::ValueInfo& output : source.output()) outputs.push_back(output.name());
+  }
+
+  Graph graph;
+  onnx::ShapeTracker builder(graph, options.evaluate);
+  onnx::ModelContext context(model, files);
+  Scope scope(context, builder);
+  const onnx::Schedule schedule = onnx::schedule(source.node(), outputs);
+  scope.bind_weights(source);
+  add_inputs(source, options.outputs.empty() ? nullptr : &schedule.sources, scope);
+  for (const std::string& name : outputs) require_tensor(scope, schedule, name);
+  try {
+    scope.convert(schedule);
+  } catch (const Error&) {
+    context.unsupported.fail_if_any();  // That is likelier to be the root of the trouble.
+    throw;
+  }
+  context.unsupported.fail_if_any();
+  for (const std::string& name : outputs) {
+    const onnx::Term output = scope.find(name);
+    builder.add_output(name, output.id(), declared_type(source, name, output.type()));
+  }
+  return graph;
+}
+
+}  // namespace oarlock
