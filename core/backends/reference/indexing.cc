@@ -43,7 +43,8 @@ Blocks find_blocks(const Call& call, int batch_axes) {
   for (int64_t batch = 0, batches = shape.count(0, batch_axes); batch < batches; ++batch) {
     for (int64_t i = 0; i < per_batch; ++i) {
       int64_t block = batch;
-      for (int axis = batch_axes; axis < end; ++axis) block = block * shape[axis] + wrap_index(*coordinate++, shape[axis]);
+      for (int axis = batch_axes; axis < end; ++axis)
+        block = block * shape[axis] + wrap_index(*coordinate++, shape[axis]);
       blocks.offsets.push_back(block * blocks.length);
     }
   }
@@ -90,7 +91,9 @@ void scatter(const Blocks& blocks, std::optional<op::BinaryKind> combine, const 
 }
 
 void gather_elements(const op::GatherElements& op, const Call& call) { gather(find_elements(call, op.axis), call); }
-void gather_nd(const op::GatherNd& op, const Call& call) { gather(find_blocks(call, static_cast<int>(op.batch_axes)), call); }
+void gather_nd(const op::GatherNd& op, const Call& call) {
+  gather(find_blocks(call, static_cast<int>(op.batch_axes)), call);
+}
 void scatter_nd(const op::ScatterNd& op, const Call& call) { scatter(find_blocks(call, 0), op.combine, call); }
 
 void scatter_elements(const op::ScatterElements& op, const Call& call) {

@@ -54,7 +54,8 @@ void list_split(const op::ListSplit& op, const Call& call) {
   } else {
     const int64_t size = given != nullptr ? op::int_at(*given, 0) : 1;
     if (size <= 0) fail(ErrorCode::kInvalidArgument, "a part cannot have size ", size);
-    for (int64_t left = AxisSplit(x.shape(), op.axis).size; left > 0; left -= size) sizes.push_back(std::min(size, left));
+    for (int64_t left = AxisSplit(x.shape(), op.axis).size; left > 0; left -= size)
+      sizes.push_back(std::min(size, left));
   }
   std::vector<Tensor> parts = compute(op::Split{op.axis}, std::array{x, Tensor::from_ints(sizes)}, sizes.size());
   for (Tensor& part : parts) {

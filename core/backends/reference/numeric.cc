@@ -111,7 +111,8 @@ void determinant(const op::Determinant&, const Call& call) {
 using Complex = std::complex<double>;
 
 // Cooley and Tukey's recursion on the smallest factor of n. `roots` are all the roots of unity of order n * stride.
-void transform(const Complex* x, size_t n, size_t stride, std::span<const Complex> roots, Complex* y, Complex* scratch) {
+void transform(const Complex* x, size_t n, size_t stride, std::span<const Complex> roots, Complex* y,
+               Complex* scratch) {
   if (n == 1) {
     *y = *x;
     return;
@@ -124,7 +125,8 @@ void transform(const Complex* x, size_t n, size_t stride, std::span<const Comple
     for (size_t r = 0; r < radix; ++r) scratch[r] = y[r * part + k];
     for (size_t out = k; out < n; out += part) {
       y[out] = scratch[0];
-      for (size_t r = 1, power = out; r < radix; ++r, power = (power + out) % n) y[out] += scratch[r] * roots[power * stride];
+      for (size_t r = 1, power = out; r < radix; ++r, power = (power + out) % n)
+        y[out] += scratch[r] * roots[power * stride];
     }
   }
 }

@@ -71,7 +71,8 @@ class Layer {
         hidden_[u] = activate(op_.f, gate(0, u));
       } else if (op_.cell == op::Cell::kGru) {
         const double update = activate(op_.f, gate(0, u));
-        const double recurrent = (product_[2 * n + u] + reset_bias_[u]) * (resets_first ? 1 : activate(op_.f, gate(1, u)));
+        const double recurrent =
+            (product_[2 * n + u] + reset_bias_[u]) * (resets_first ? 1 : activate(op_.f, gate(1, u)));
         hidden_[u] = (1 - update) * activate(op_.g, gates_[2 * n + u] + recurrent) + update * hidden_[u];
       } else {
         const double input = activate(op_.f, gate(0, u) + peepholes_[u] * cell_[u]);

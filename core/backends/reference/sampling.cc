@@ -119,7 +119,8 @@ Samples cell_samples(const op::RegionPool& op, double low, double high, int64_t 
   // A region far larger than the image costs no more than the image.
   double i = spacing > 0 ? std::max(0.0, std::floor((-1 - origin) / spacing)) : 0;
   for (; i < samples.count && (spacing <= 0 || origin + i * spacing <= last + 1); ++i) {
-    if (const double x = origin + i * spacing; x >= -1 && x <= last + 1) samples.inside.push_back(std::clamp(x, 0.0, last));
+    if (const double x = origin + i * spacing; x >= -1 && x <= last + 1)
+      samples.inside.push_back(std::clamp(x, 0.0, last));
   }
   return samples;
 }
@@ -128,7 +129,8 @@ void region_pool(const op::RegionPool& op, const Call& call) {
   const Shape& shape = call.inputs[0].shape();
   const Tensor regions = to_double(call.inputs[1]);
   const bool take_max = op.pooling != RegionPooling::kAlignedAverage;
-  const auto interpolation = op.pooling == RegionPooling::kMax ? op::Interpolation::kNearest : op::Interpolation::kLinear;
+  const auto interpolation =
+      op.pooling == RegionPooling::kMax ? op::Interpolation::kNearest : op::Interpolation::kLinear;
   Sampler sampler({interpolation, Border::kEdge}, call.inputs[0]);
   std::vector<double> totals(static_cast<size_t>(shape[3]));
   const int64_t cells = op.height * op.width;

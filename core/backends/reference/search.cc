@@ -66,17 +66,18 @@ void for_each_line(const Tensor& x, const AxisSplit& split,
 void arg_extreme(const op::ArgExtreme& op, const Call& call) {
   int64_t* out = call.outputs[0].data<int64_t>();
   const uint64_t flip = op.largest ? 0 : UINT64_MAX;
-  for_each_line(call.inputs[0], {call.inputs[0].shape(), op.axis}, [&](int64_t, int64_t, std::span<const uint64_t> keys) {
-    uint64_t best = 0;
-    *out = 0;
-    for (size_t i = 0; i < keys.size(); ++i) {
-      const uint64_t key = keys[i] ^ flip;
-      if (key < best || (key == best && !op.last)) continue;
-      best = key;
-      *out = static_cast<int64_t>(i);
-    }
-    ++out;
-  });
+  for_each_line(call.inputs[0], {call.inputs[0].shape(), op.axis},
+                [&](int64_t, int64_t, std::span<const uint64_t> keys) {
+                  uint64_t best = 0;
+                  *out = 0;
+                  for (size_t i = 0; i < keys.size(); ++i) {
+                    const uint64_t key = keys[i] ^ flip;
+                    if (key < best || (key == best && !op.last)) continue;
+                    best = key;
+                    *out = static_cast<int64_t>(i);
+                  }
+                  ++out;
+                });
 }
 
 void top_k(const op::TopK& op, const Call& call) {
@@ -107,7 +108,9 @@ void pool_arg_max(const op::PoolArgMax& op, const Call& call) {
     do {
       find_taps(op.window, placement, input, position, false, taps.values<int64_t>());
       for (int64_t channel = 0; channel < shape.back(); ++channel, ++out) {
-        const auto key = [&](int64_t tap) { return keys.data()[(image * input.count() + tap) * shape.back() + channel]; };
+        const auto key = [&](int64_t tap) {
+          return keys.data()[(image * input.count() + tap) * shape.back() + channel];
+        };
         *out = -1;
         for (const int64_t tap : taps.values<int64_t>()) {
           if (tap >= 0 && (*out < 0 || key(tap) > key(*out))) *out = tap;
@@ -189,7 +192,8 @@ void non_max_suppression(const op::NonMaxSuppression& op, const Call& call) {
     candidates.clear();
     kept.clear();
     for (int64_t i = 0; i < count; ++i) {
-      if (const float score = scores.data<float>()[line * count + i]; score > min_score) candidates.emplace_back(score, -i);
+      if (const float score = scores.data<float>()[line * count + i]; score > min_score)
+        candidates.emplace_back(score, -i);
     }
     std::ranges::make_heap(candidates);
     for (; !candidates.empty() && std::ssize(kept) < limit; candidates.pop_back()) {
@@ -205,9 +209,9 @@ void non_max_suppression(const op::NonMaxSuppression& op, const Call& call) {
 }
 
 constexpr std::array kKernels = {
-    kKernel<op::ArgExtreme, arg_extreme>, kKernel<op::TopK, top_k>,
+    kKernel<op::ArgExtreme, arg_extreme>,  kKernel<op::TopK, top_k>,
     kKernel<op::PoolArgMax, pool_arg_max>, kKernel<op::NonZero, non_zero>,
-    kKernel<op::UniqueRows, unique_rows>, kKernel<op::NonMaxSuppression, non_max_suppression>,
+    kKernel<op::UniqueRows, unique_rows>,  kKernel<op::NonMaxSuppression, non_max_suppression>,
 };
 
 }  // namespace

@@ -22,8 +22,8 @@ std::optional<Shape> block_shape(const Inference& inference, int64_t batch_axes)
   const std::optional<Shape>& x = inference.input(0).shape;
   std::optional<Shape> shape = index_input(inference, 1, "indices").shape;
   if (!x || !shape) return std::nullopt;
-  const bool fits = batch_axes >= 0 && batch_axes < shape->rank() &&
-                    std::max<int64_t>(shape->back(), 0) <= x->rank() - batch_axes;
+  const bool fits =
+      batch_axes >= 0 && batch_axes < shape->rank() && std::max<int64_t>(shape->back(), 0) <= x->rank() - batch_axes;
   inference.require(fits, "indices of shape ", *shape, " do not fit an input of shape ", *x);
   const int64_t depth = shape->back();
   if (depth == kUnknownDim) return std::nullopt;

@@ -10,7 +10,9 @@ namespace {
 int64_t range_length(const Tensor& start, const Tensor& limit, const Tensor& step) {
   constexpr int64_t kLongest = int64_t{1} << 53;
   if (is_float(start.dtype())) {
-    const auto real = [](const Tensor& x) { return x.dtype() == DType::kFloat32 ? *x.data<float>() : *x.data<double>(); };
+    const auto real = [](const Tensor& x) {
+      return x.dtype() == DType::kFloat32 ? *x.data<float>() : *x.data<double>();
+    };
     const double length = std::ceil((real(limit) - real(start)) / real(step));
     if (real(step) != 0 && length < kLongest) return length > 0 ? static_cast<int64_t>(length) : 0;
   } else if (const int64_t stride = int_at(step, 0); stride != 0) {
@@ -35,7 +37,8 @@ void Range::infer(Inference& inference) const {
     require_scalar(inference, i, "start, limit and step each");
     known &= inference.value(i) != nullptr;
   }
-  const int64_t length = known ? range_length(*inference.value(0), *inference.value(1), *inference.value(2)) : kUnknownDim;
+  const int64_t length =
+      known ? range_length(*inference.value(0), *inference.value(1), *inference.value(2)) : kUnknownDim;
   inference.set_output(0, {dtype, Shape{length}});
 }
 

@@ -11,7 +11,9 @@ void Recurrent::infer(Inference& inference) const {
   const Shape x = ranked_input(inference, kProjectedInput, 3, "input");
   const Shape weights = ranked_input(inference, kWeightInput, 2, "weights");
   const int64_t units = weights[1];
-  const auto times_units = [&](int64_t count) { return units == kUnknownDim ? kUnknownDim : checked_mul(count, units); };
+  const auto times_units = [&](int64_t count) {
+    return units == kUnknownDim ? kUnknownDim : checked_mul(count, units);
+  };
   unify(unify(x[2], weights[0], "gate sizes"), times_units(gates()), "gate sizes");
   int64_t batch = x[1];
   for (const size_t state : {kHiddenInput, kCellInput}) {

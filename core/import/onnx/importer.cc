@@ -67,7 +67,7 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
   }
 
   Graph graph;
-  onnx::ShapeTracker builder(graph, options.evaluate);
+  ShapeTracker builder(graph, options.evaluate);
   onnx::ModelContext context(model, files);
   Scope scope(context, builder);
   const onnx::Schedule schedule = onnx::schedule(source.node(), outputs);
@@ -82,7 +82,7 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
   }
   context.unsupported.fail_if_any();
   for (const std::string& name : outputs) {
-    const onnx::Term output = scope.find(name);
+    const Term output = scope.find(name);
     builder.add_output(name, output.id(), declared_type(source, name, output.type()));
   }
   return graph;

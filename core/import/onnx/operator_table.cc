@@ -7,8 +7,8 @@ namespace oarlock::onnx {
 namespace {
 
 constexpr std::array kFamilies = {
-    elementwise_operators, image_operators, linear_operators, movement_operators, normalization_operators,
-    reduction_operators,
+    elementwise_operators, image_operators,         linear_operators,
+    movement_operators,    normalization_operators, reduction_operators,
 };
 
 std::unordered_map<std::string_view, const Operator*> index_operators() {

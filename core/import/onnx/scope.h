@@ -9,7 +9,7 @@
 
 #include "core/import/onnx/dependencies.h"
 #include "core/import/onnx/tensors.h"
-#include "core/import/onnx/term.h"
+#include "core/graph/term.h"
 #include "core/import/unsupported.h"
 
 namespace oarlock::onnx {

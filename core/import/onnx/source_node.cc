@@ -27,7 +27,9 @@ SourceNode::SourceNode(Scope& scope, const onnx_proto::Node& node, int64_t opset
   }
 }
 
-Term SourceNode::constant(Tensor tensor) const { return {scope_.builder(), scope_.builder().constant(std::move(tensor))}; }
+Term SourceNode::constant(Tensor tensor) const {
+  return {scope_.builder(), scope_.builder().constant(std::move(tensor))};
+}
 
 Term SourceNode::ints_or_input(std::string_view name, size_t index) {
   return has(name) ? constant(Tensor::from_ints(integers(name))) : input(index);

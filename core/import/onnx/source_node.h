@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/import/onnx/term.h"
+#include "core/graph/term.h"
 
 namespace oarlock::onnx_proto {
 class Attribute;

@@ -17,12 +17,12 @@ struct ElementType {
   const char* refused = nullptr;
 };
 constexpr auto kElementTypes = std::to_array<ElementType>({
-    {{}, "undefined"}, {DType::kFloat32}, {DType::kUInt8}, {DType::kInt8}, {DType::kUInt16}, {DType::kInt16},
-    {DType::kInt32}, {DType::kInt64}, {{}, "string"}, {DType::kBool}, {DType::kFloat16}, {DType::kFloat64},
-    {DType::kUInt32}, {DType::kUInt64}, {{}, "complex64"}, {{}, "complex128"}, {DType::kBFloat16},
-    {{}, "float8e4m3fn"}, {{}, "float8e4m3fnuz"}, {{}, "float8e5m2"}, {{}, "float8e5m2fnuz"}, {{}, "uint4"},
-    {{}, "int4"}, {{}, "float4e2m1"}, {{}, "float8e8m0"}, {{}, "uint2"}, {{}, "int2"}, {{}, "float6e2m3"},
-    {{}, "float6e3m2"},
+    {{}, "undefined"},      {DType::kFloat32},  {DType::kUInt8},      {DType::kInt8},         {DType::kUInt16},
+    {DType::kInt16},        {DType::kInt32},    {DType::kInt64},      {{}, "string"},         {DType::kBool},
+    {DType::kFloat16},      {DType::kFloat64},  {DType::kUInt32},     {DType::kUInt64},       {{}, "complex64"},
+    {{}, "complex128"},     {DType::kBFloat16}, {{}, "float8e4m3fn"}, {{}, "float8e4m3fnuz"}, {{}, "float8e5m2"},
+    {{}, "float8e5m2fnuz"}, {{}, "uint4"},      {{}, "int4"},         {{}, "float4e2m1"},     {{}, "float8e8m0"},
+    {{}, "uint2"},          {{}, "int2"},       {{}, "float6e2m3"},   {{}, "float6e3m2"},
 });
 
 void require_amount(const onnx_proto::Tensor& stored, uint64_t found, uint64_t needed, std::string_view unit) {
@@ -66,7 +66,8 @@ Shape to_shape(const google::protobuf::RepeatedField<int64_t>& dims) {
 }  // namespace
 
 DType to_dtype(int64_t code) {
-  if (code < 0 || code >= std::ssize(kElementTypes)) fail(ErrorCode::kUnsupported, "element type ", code, " is unknown");
+  if (code < 0 || code >= std::ssize(kElementTypes))
+    fail(ErrorCode::kUnsupported, "element type ", code, " is unknown");
   const ElementType& type = kElementTypes[static_cast<size_t>(code)];
   if (type.refused != nullptr) fail(ErrorCode::kUnsupported, "the element type ", type.refused, " is not supported");
   return type.dtype;
@@ -149,7 +150,8 @@ Tensor TensorReader::read(const onnx_proto::SparseTensor& stored) {
       if (*index < 0 || *index >= dim) fail(ErrorCode::kInvalidModel, "a sparse tensor's index is out of range");
       position = position * dim + *index++;
     }
-    std::memcpy(dense.data<std::byte>() + static_cast<size_t>(position) * size, values.data<std::byte>() + i * size, size);
+    std::memcpy(dense.data<std::byte>() + static_cast<size_t>(position) * size, values.data<std::byte>() + i * size,
+                size);
   }
   return dense;
 }

@@ -102,7 +102,9 @@ Term selu(SourceNode& node) {
   return exponential_unit(node.input(0), node.real("alpha", 1.67326319F), 1) * node.real("gamma", 1.05070102F);
 }
 
-Term thresholded_relu(SourceNode& node) { return where(less(node.real("alpha", 1.0F), node.input(0)), node.input(0), 0); }
+Term thresholded_relu(SourceNode& node) {
+  return where(less(node.real("alpha", 1.0F), node.input(0)), node.input(0), 0);
+}
 
 Term shrink(SourceNode& node) {
   const Term x = node.input(0).cast(is_float(node.input(0).dtype()) ? node.input(0).dtype() : DType::kFloat64);

@@ -57,7 +57,9 @@ Term lp_pool(SourceNode& node) {
   const Term planes = powers.reshape(x.ints({x.count(0, 2), x.sizes(2), 1}));
   const Term ones = powers.scalar(1).expand(x.ints({1, 1, x.ints(window.kernel.span())}));
   const Term sums = planes.apply(op::Conv{window}, {ones});
-  return sums.reshape(x.ints({x.sizes(0, 2), sums.sizes(1, rank - 1)})).binary(op::BinaryKind::kPow, 1 / p).cast(x.dtype());
+  return sums.reshape(x.ints({x.sizes(0, 2), sums.sizes(1, rank - 1)}))
+      .binary(op::BinaryKind::kPow, 1 / p)
+      .cast(x.dtype());
 }
 
 template <op::ReduceKind kKind>
@@ -96,7 +98,8 @@ Term resample(op::Resize resize, Term x, Term sizes, Term scales, Term region) {
   if (sizes) scales = {};
   if (resize.axes.empty()) {
     const int64_t listed = (sizes ? sizes : scales).static_count();
-    resize.axes = axis_range(0, x.type().shape || listed < 0 || listed > kMaxRank ? x.rank() : static_cast<int>(listed));
+    resize.axes =
+        axis_range(0, x.type().shape || listed < 0 || listed > kMaxRank ? x.rank() : static_cast<int>(listed));
   }
   for (int64_t& axis : resize.axes) axis = axis < 0 ? normalize_axis(axis, x.rank()) : axis;
   drop_unchanged_axes(resize, x, sizes, scales);
@@ -111,9 +114,9 @@ Term upsample(SourceNode& node) {
   const std::span<const float> listed = node.reals("scales");
   const Term scales = listed.empty() ? node.input(1) : node.constant(Tensor::from({std::ssize(listed)}, listed));
   // Its nearest mode rounds up along axes that shrink.
-  if (const Tensor known = scales.constant(); resize.interpolation == op::Interpolation::kNearest &&
-                                              known.dtype() == DType::kFloat32 &&
-                                              std::ranges::any_of(known.values<float>(), [](float s) { return s < 1; })) {
+  if (const Tensor known = scales.constant();
+      resize.interpolation == op::Interpolation::kNearest && known.dtype() == DType::kFloat32 &&
+      std::ranges::any_of(known.values<float>(), [](float s) { return s < 1; })) {
     const Term grown = resample(resize, node.input(0), {}, larger(scales, 1), {});
     resize.rounding = op::NearestRounding::kCeil;
     return resample(resize, grown, {}, smaller(scales, 1), {});

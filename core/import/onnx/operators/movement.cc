@@ -42,7 +42,9 @@ Term shape(SourceNode& node) {
 }
 
 Term size(SourceNode& node) { return node.input(0).count().reshape(Dims()); }
-Term reshape(SourceNode& node) { return node.input(0).reshape(node.ints_or_input("shape", 1), !node.flag("allowzero")); }
+Term reshape(SourceNode& node) {
+  return node.input(0).reshape(node.ints_or_input("shape", 1), !node.flag("allowzero"));
+}
 Term flatten(SourceNode& node) { return as_matrix(node.input(0), node.integer("axis", 1)); }
 Term unsqueeze(SourceNode& node) { return node.input(0).apply(op::Unsqueeze{}, {node.ints_or_input("axes", 1)}); }
 Term transpose(SourceNode& node) { return node.input(0).apply(op::Transpose{node.dims("perm")}); }
@@ -108,7 +110,8 @@ Term center_crop_pad(SourceNode& node) {
 Term tile(SourceNode& node) {
   const Term x = node.input(0);
   const Term repeats = x.ints({node.input(1)});
-  require(repeats.static_count() == x.rank() || repeats.static_count() == kUnknownDim, "it needs a count for each axis");
+  require(repeats.static_count() == x.rank() || repeats.static_count() == kUnknownDim,
+          "it needs a count for each axis");
   std::vector<Term> factors{x.ints({})};
   Dims added;
   for (int axis = 0; axis < x.rank(); ++axis) {

@@ -10,7 +10,9 @@ namespace {
 using op::ReduceKind;
 using op::UnaryKind;
 
-bool is_last_axis(Term x, int64_t axis) { return axis == -1 || (axis < kMaxRank && x.has_rank(static_cast<int>(axis) + 1)); }
+bool is_last_axis(Term x, int64_t axis) {
+  return axis == -1 || (axis < kMaxRank && x.has_rank(static_cast<int>(axis) + 1));
+}
 Term mean(Term x, Term axes) { return x.reduce(ReduceKind::kMean, axes, true); }
 
 Term variance(Term x, Term axes) {
@@ -72,7 +74,9 @@ Term group_normalization(SourceNode& node) {
   const int64_t groups = node.integer("num_groups");
   require(groups > 0, "num_groups must be positive");
   // Before opset 21 there is one scale for each group.
-  const auto by_channel = [&](Term v) { return node.opset() < 21 ? v.repeat(0, node.input(0).size(1) / v.size(0)) : v; };
+  const auto by_channel = [&](Term v) {
+    return node.opset() < 21 ? v.repeat(0, node.input(0).size(1) / v.size(0)) : v;
+  };
   return normalize_groups(node, groups, by_channel(node.input(1)), by_channel(node.input(2)));
 }
 
@@ -132,7 +136,8 @@ constexpr auto kOperators = std::to_array<Operator>({
 }  // namespace
 
 Term trailing_axes(Term x, int64_t first) {
-  if (x.type().shape) return x.ints(axis_range(first == x.rank() ? x.rank() : normalize_axis(first, x.rank()), x.rank()).span());
+  if (x.type().shape)
+    return x.ints(axis_range(first == x.rank() ? x.rank() : normalize_axis(first, x.rank()), x.rank()).span());
   return count_to(x.shape().size(0)).slice(0, first, INT64_MAX);
 }
 

@@ -1,11 +1,11 @@
-#include "core/import/onnx/term.h"
+#include "core/graph/term.h"
 
 #include "core/base/error.h"
 #include "core/graph/ops/linear.h"
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/numeric.h"
 
-namespace oarlock::onnx {
+namespace oarlock {
 
 ShapeTracker& Term::builder() const {
   if (id_ == kNoValue) fail(ErrorCode::kInvalidModel, "a required input is missing");
@@ -182,4 +182,4 @@ Dims axis_range(int first, int last) {
   return axes;
 }
 
-}  // namespace oarlock::onnx
+}  // namespace oarlock

@@ -1,8 +1,8 @@
-#include "core/import/onnx/shape_tracker.h"
+#include "core/graph/shape_tracker.h"
 
 #include "core/graph/ops/movement.h"
 
-namespace oarlock::onnx {
+namespace oarlock {
 namespace {
 
 bool is_short_int64(const TensorType& type) {
@@ -52,4 +52,4 @@ void ShapeTracker::append(Node node) {
   Builder::append(std::move(node));
 }
 
-}  // namespace oarlock::onnx
+}  // namespace oarlock

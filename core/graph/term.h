@@ -7,9 +7,9 @@
 
 #include "core/graph/ops/elementwise.h"
 #include "core/graph/ops/reduction.h"
-#include "core/import/onnx/shape_tracker.h"
+#include "core/graph/shape_tracker.h"
 
-namespace oarlock::onnx {
+namespace oarlock {
 
 class Operand;
 using Operands = std::initializer_list<Operand>;
@@ -18,7 +18,7 @@ using Operands = std::initializer_list<Operand>;
 // an omitted input, and using it is an error. Axes may be negative.
 class Term {
  public:
-  Term() = default;
+  Term() : builder_(nullptr), id_(kNoValue) {}
   Term(ShapeTracker& builder, ValueId id) : builder_(&builder), id_(id) {}
 
   explicit operator bool() const { return id_ != kNoValue; }
@@ -81,8 +81,8 @@ class Term {
   Term repeat(int64_t axis, const Operand& times) const;
 
  private:
-  ShapeTracker* builder_ = nullptr;
-  ValueId id_ = kNoValue;
+  ShapeTracker* builder_;
+  ValueId id_;
 };
 
 // A term, or a number that takes its type from what it is used with.
@@ -130,4 +130,4 @@ Term count_to(Term limit);
 // first, first + 1, ..., last - 1.
 Dims axis_range(int first, int last);
 
-}  // namespace oarlock::onnx
+}  // namespace oarlock

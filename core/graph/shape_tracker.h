@@ -4,7 +4,7 @@
 
 #include "core/graph/builder.h"
 
-namespace oarlock::onnx {
+namespace oarlock {
 
 // A builder that follows partly known shapes through the arithmetic that exporters write. With x of shape
 // [?, ?, 384], Gather(Shape(x), 2) becomes a constant, so the passes see static head sizes and scales.
@@ -24,4 +24,4 @@ class ShapeTracker final : public Builder {
   std::unordered_map<ValueId, Tensor> partial_;
 };
 
-}  // namespace oarlock::onnx
+}  // namespace oarlock
