@@ -3,10 +3,8 @@
 #include "core/base/error.h"
 #include "core/import/foreign.h"
 
-#if OARLOCK_WITH_ONNX && __has_include("core/import/onnx/importer.h")
+#if OARLOCK_WITH_ONNX
 #include "core/import/onnx/importer.h"
-#else
-#undef OARLOCK_WITH_ONNX
 #endif
 #if OARLOCK_WITH_PADDLE
 #include "core/import/paddle/importer.h"
