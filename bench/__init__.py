@@ -1,0 +1,1 @@
+"""Measures Oarlock against the rival runtimes. The parity tests share its models and runtimes."""

@@ -1,0 +1,130 @@
+"""Oarlock and its rivals behind one interface, each at its fastest settings that still compute in fp32.
+
+A runtime's package is imported only when it is used, so that a process can measure one of them alone.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+Arrays = Mapping[str, np.ndarray]
+Run = Callable[[Arrays], list[np.ndarray]]
+
+TOLERANCE = 1e-4
+
+# Measuring reports nothing to anyone. OpenVINO's telemetry starts with its converter, which it can do without.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+os.environ.setdefault("GLOG_minloglevel", "2")
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int = 1
+    # For runtimes that gain from knowing the shapes: those of the inputs, and the sizes of ONNX's named axes.
+    shapes: Mapping[str, list[int]] | None = None
+    axes: Mapping[str, int] | None = None
+
+
+def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
+    """The largest difference over the largest expected magnitude; infinite if the shapes differ or there is a NaN."""
+    if actual.shape != expected.shape:
+        return np.inf
+    difference = np.abs(actual.astype(np.float64) - expected).max(initial=0)
+    error = difference / np.abs(expected).max(initial=np.finfo(np.float32).tiny) if difference else 0
+    return np.inf if np.isnan(error) else float(error)
+
+
+def paddle_weights(graph: Path) -> Path | None:
+    """The combined weights of a Paddle graph."""
+    weights = graph.with_name("__params__") if graph.name == "__model__" else graph.with_suffix(".pdiparams")
+    return weights if weights.exists() else None
+
+
+def load_oarlock(graph: Path, settings: Settings) -> Run:
+    import oarlock
+
+    model = oarlock.Model(graph, threads=settings.threads)
+    return lambda inputs: list(model.run(inputs).values())
+
+
+def load_onnxruntime(graph: Path, settings: Settings) -> Run:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = settings.threads
+    options.log_severity_level = 3
+    for axis, size in (settings.axes or {}).items():
+        options.add_free_dimension_override_by_name(axis, size)
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return lambda inputs: session.run(names, inputs)
+
+
+def load_openvino(graph: Path, settings: Settings) -> Run:
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(graph)
+    if settings.shapes:
+        model.reshape(dict(settings.shapes))
+    config = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": settings.threads,
+    }
+    request = core.compile_model(model, "CPU", config).create_infer_request()
+    return lambda inputs: list(request.infer(dict(inputs), share_inputs=True, share_outputs=True).values())
+
+
+def load_paddle(graph: Path, settings: Settings, optimised: bool = True) -> Run:
+    """Unoptimised, it runs each operator as the file has it, on Paddle's plain kernels."""
+    from paddle import inference
+
+    weights = paddle_weights(graph)
+    config = inference.Config(str(graph), str(weights)) if weights else inference.Config(str(graph.parent))
+    config.disable_glog_info()
+    config.set_cpu_math_library_num_threads(settings.threads)
+    config.switch_ir_optim(optimised)
+    if optimised:
+        config.enable_onednn()
+    else:
+        config.disable_onednn()
+    predictor = inference.create_predictor(config)
+    handles = {name: predictor.get_input_handle(name) for name in predictor.get_input_names()}
+    outputs = [predictor.get_output_handle(name) for name in predictor.get_output_names()]
+
+    def run(inputs: Arrays) -> list[np.ndarray]:
+        for name, handle in handles.items():
+            handle.copy_from_cpu(inputs[name])
+        predictor.run()
+        return [output.copy_to_cpu() for output in outputs]
+
+    return run
+
+
+@dataclass(frozen=True)
+class Runtime:
+    load: Callable[[Path, Settings], Run]
+    package: str
+    library: str  # Its native code, as a pattern inside the package.
+    reads_paddle: bool
+    reads_onnx: bool = True
+
+    def module(self) -> ModuleType:
+        return importlib.import_module(self.package)
+
+
+OURS = "oarlock"
+RUNTIMES = {
+    OURS: Runtime(load_oarlock, "oarlock", "lib/libpaddle_capi_shared.so", reads_paddle=True),
+    "onnxruntime": Runtime(load_onnxruntime, "onnxruntime", "capi/onnxruntime_pybind11_state*.so", reads_paddle=False),
+    "openvino": Runtime(load_openvino, "openvino", "libs/libopenvino.so.*", reads_paddle=False),
+    "paddle": Runtime(load_paddle, "paddle", "base/libpaddle.so", reads_paddle=True, reads_onnx=False),
+}
