@@ -42,7 +42,9 @@ def table(rows: list[Row], runtimes: list[str], measure: str) -> str:
     for group in dict.fromkeys(row.group for row in rows):
         members = [row for row in rows if row.group == group]
         for row in members:
-            lines.append([row.model, *(cell(row.runtimes.get(name, {})) for name in runtimes), times(row.ratio(measure))])
+            lines.append(
+                [row.model, *(cell(row.runtimes.get(name, {})) for name in runtimes), times(row.ratio(measure))]
+            )
         ratios = [ratio for row in members if (ratio := row.ratio(measure))]
         if len(ratios) > 1:
             label = f"  geometric mean of {len(ratios)}, {group}"
