@@ -22,6 +22,9 @@ LoadOptions read_options(const paddle_model_options* given) {
   for (const char* name : array(options.outputs, options.output_count, "options.outputs")) {
     result.outputs.emplace_back(not_null(name, "an output's name"));
   }
+  for (const char* name : array(options.inputs, options.input_count, "options.inputs")) {
+    result.inputs.emplace_back(not_null(name, "an input's name"));
+  }
   return result;
 }
 

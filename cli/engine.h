@@ -78,6 +78,7 @@ struct ModelOptions {
   std::string device = "cpu";
   std::string precision = "fp32";
   std::vector<std::string> outputs;
+  std::vector<std::string> inputs;
 };
 
 class Model {

@@ -25,6 +25,8 @@ void add_model_options(CLI::App& command, ModelOptions& model, const char* weigh
   command.add_option("--precision", model.precision, "fp32, or a less exact one")->capture_default_str();
   command.add_option("--tensor", model.outputs, "Return this tensor, which may be an inner one; repeatable")
       ->allow_extra_args(false);
+  command.add_option("--feed", model.inputs, "Make this inner tensor of a TensorFlow graph an input; repeatable")
+      ->allow_extra_args(false);
 }
 
 void add_choice(CLI::App& command, const char* name, int32_t& target, const std::vector<std::string>& choices,

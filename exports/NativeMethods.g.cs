@@ -51,6 +51,8 @@ namespace Oarlock
         public byte* @precision;
         public byte** @outputs;
         public uint @output_count;
+        public byte** @inputs;
+        public uint @input_count;
     }
 
     [StructLayout(LayoutKind.Sequential)]

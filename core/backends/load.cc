@@ -52,7 +52,7 @@ void check_options(const LoadOptions& options) {
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
   check_options(options);
-  ImportedModel imported = import_model(files, {reference::evaluate, options.outputs});
+  ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
   return compile_model(std::move(imported.graph), options, std::move(imported.format));
 }
 

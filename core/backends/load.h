@@ -16,11 +16,12 @@ struct LoadOptions {
   std::string device = "cpu";
   std::string precision = "fp32";
   std::vector<std::string> outputs = {};  // See ImportOptions.
+  std::vector<std::string> inputs = {};
 };
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options);
 
-// The same for a graph that is already in memory. `options.outputs` is not read.
+// The same for a graph that is already in memory. `options.outputs` and `options.inputs` are not read.
 std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format = "graph");
 
 }  // namespace oarlock

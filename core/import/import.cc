@@ -15,6 +15,10 @@ namespace oarlock {
 ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const ImportOptions& options) {
   const Blob& graph = files.graph();
   std::string formats;
+  if (!options.inputs.empty()) {
+    fail(ErrorCode::kUnsupported, "only a TensorFlow model can be given other inputs, and ", quote(graph.name()),
+         " is not one");
+  }
 #if OARLOCK_WITH_PADDLE
   formats += " Paddle (.pdmodel, __model__),";
   if (is_program_desc(graph)) return {import_program_desc(files, options), "Paddle ProgramDesc"};

@@ -14,6 +14,8 @@ struct ImportOptions {
   // The tensors to return, inner ones included; empty means the model's own outputs. Operators that they do not
   // need are not imported.
   std::vector<std::string> outputs;
+  // TensorFlow only: inner tensors that become inputs, in place of what computes them.
+  std::vector<std::string> inputs = {};
 };
 
 struct ImportedModel {

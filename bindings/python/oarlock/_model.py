@@ -50,6 +50,7 @@ class Model(_native.Model):
         device: "cpu", "cuda", "cuda:N", or "reference" for plain, unoptimised loops.
         precision: "fp32", or a less exact one that the device offers.
         outputs: The names of the tensors to return, inner ones included.
+        inputs: TensorFlow only: inner tensors that become inputs, in place of what computes them.
 
     Attributes:
         inputs, outputs: Lists of TensorInfo.
@@ -68,10 +69,14 @@ class Model(_native.Model):
         device: str = "cpu",
         precision: str = "fp32",
         outputs: Iterable[str] | None = None,
+        inputs: Iterable[str] | None = None,
     ) -> None:
-        names = [outputs] if isinstance(outputs, str) else list(outputs or ())
-        options = _native.LoadOptions(threads, device, precision, [n.encode(errors="surrogateescape") for n in names])
-        self._options: dict[str, Any] = dict(threads=threads, device=device, precision=precision, outputs=names)
+        outputs, inputs = ([names] if isinstance(names, str) else list(names or ()) for names in (outputs, inputs))
+        encoded = ([name.encode(errors="surrogateescape") for name in names] for names in (outputs, inputs))
+        options = _native.LoadOptions(threads, device, precision, *encoded)
+        self._options: dict[str, Any] = dict(
+            threads=threads, device=device, precision=precision, outputs=outputs, inputs=inputs
+        )
         self._sources: tuple[Any, Any]
         if isinstance(source, Bytes):
             if isinstance(weights, str | os.PathLike):

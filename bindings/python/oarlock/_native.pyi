@@ -12,7 +12,9 @@ class CancelToken:
     def reset(self) -> None: ...
 
 class LoadOptions:
-    def __init__(self, threads: int, device: str, precision: str, outputs: Sequence[bytes], /) -> None: ...
+    def __init__(
+        self, threads: int, device: str, precision: str, outputs: Sequence[bytes], inputs: Sequence[bytes], /
+    ) -> None: ...
 
 class Model:
     @overload

@@ -28,14 +28,22 @@ struct LoadOptions {
   std::string device;
   std::string precision;
   std::vector<std::string> outputs;
+  std::vector<std::string> inputs;
 
   // `call` is given the options as C wants them, and where to put the model.
   template <class Call>
   Owned<paddle_model> load(const Call& call) const {
     std::vector<const char*> names;
     for (const std::string& name : outputs) names.push_back(c_str(name));
-    const paddle_model_options options = {sizeof options,   threads,      c_str(device),
-                                          c_str(precision), names.data(), static_cast<uint32_t>(names.size())};
+    for (const std::string& name : inputs) names.push_back(c_str(name));
+    const paddle_model_options options = {sizeof options,
+                                          threads,
+                                          c_str(device),
+                                          c_str(precision),
+                                          names.data(),
+                                          static_cast<uint32_t>(outputs.size()),
+                                          names.data() + outputs.size(),
+                                          static_cast<uint32_t>(inputs.size())};
     paddle_model* model = nullptr;
     check_without_gil([&] { return call(&options, &model); });
     return Owned<paddle_model>(model);

@@ -30,6 +30,9 @@ typedef struct paddle_model_options {
   // The names of the tensors to return, inner ones included. None means the model's own outputs.
   const char* const* outputs;
   uint32_t output_count;
+  // TensorFlow only: inner tensors that become inputs, in place of what computes them.
+  const char* const* inputs;
+  uint32_t input_count;
 } paddle_model_options;
 
 // A file that a graph refers to by name: ONNX external data, or one weight of a Fluid folder.

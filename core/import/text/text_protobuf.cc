@@ -39,6 +39,7 @@ class Complaints final : public pb::io::ErrorCollector {
     const size_t type_end = message.find('"', message.find('"') + 1);
     const size_t type = message.rfind('.', type_end) + 1;
     const size_t name = message.find('"', type_end + 1) + 1;
+    if (message.compare(type, type_end - type, "Ignored") == 0) return;
     unknown = concat("line ", line + 1, ": unknown field ", quote(message.substr(name, message.find('"', name) - name)),
                      " in ", quote(message.substr(type, type_end - type)));
   }

@@ -18,7 +18,8 @@ std::string text_protobuf_head(const Blob& blob);
 // `schema` is text_schemas::NAME, from the header NAME.text.h that the build makes of NAME.proto. `what` is as in
 // "Caffe network". Errors name the line. Required fields are not checked, and the last of a repeated scalar counts.
 // A field that the schema lacks is a kUnsupported error. With `unknown_field`, such fields are skipped instead and the
-// error's text for the first is left there, for a caller that may find a better cause.
+// error's text for the first is left there, for a caller that may find a better cause. A message type that is named
+// Ignored may hold any fields.
 void parse_text_protobuf(const Blob& blob, std::span<const unsigned char> schema,
                          google::protobuf::MessageLite& message, std::string_view what,
                          std::string* unknown_field = nullptr);
