@@ -1,0 +1,6 @@
+add_subdirectory(classify)
+
+add_custom_target(demo
+  COMMAND classify samples/classify/digit.png
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  USES_TERMINAL VERBATIM)
