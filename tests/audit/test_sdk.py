@@ -1,12 +1,10 @@
-import shutil
-
-from tests.audit.tree import Tree
+from tests.audit.tree import Tree, output_of
 from tools.dev import sdk
 
 
 def test_the_archive_is_enough_to_build_a_client(target, work):
-    shutil.unpack_archive(sdk.pack(target, work), work / "unpacked")
-    [root] = (work / "unpacked").iterdir()
+    output_of("cmake", "-E", "tar", "xf", sdk.pack(target, work), cwd=work)
+    [root] = work.glob(f"oarlock-*-{target.name}")
     tree = Tree(target, root)
     tree.run(work, tree.build(work, "client.c"))
     assert list((root / "samples").rglob("*.c"))
