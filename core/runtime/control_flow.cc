@@ -34,6 +34,22 @@ Tensor stack(const std::vector<Tensor>& items, const TensorType& type) {
   return stacked;
 }
 
+Tensor join(const std::vector<Tensor>& items, const TensorType& type) {
+  Shape shape = items.empty() ? *type.shape : items[0].shape();
+  std::replace(shape.begin(), shape.end(), kUnknownDim, int64_t{0});
+  shape[0] = 0;
+  for (const Tensor& item : items) {
+    if (item.shape().slice(1, item.rank()) != shape.slice(1, shape.rank())) {
+      fail(ErrorCode::kInvalidArgument, "a per-iteration output changed from ", items[0].shape(), " to ", item.shape());
+    }
+    shape[0] += item.shape()[0];
+  }
+  Tensor joined(type.dtype, shape);
+  auto* next = joined.data<std::byte>();
+  for (const Tensor& item : items) next = std::copy_n(item.data<std::byte>(), item.bytes(), next);
+  return joined;
+}
+
 std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<const Tensor> inputs,
                              RunSubgraph run_subgraph) {
   constexpr size_t kFirstCarried = 2;  // The node and its body both have two inputs before the carried ones.
@@ -56,7 +72,8 @@ std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<
   outputs.reserve(body.outputs.size() - 1);
   for (size_t i = 0; i < loop.carried; ++i) outputs.push_back(std::move(state[kFirstCarried + i]));
   for (size_t i = 0; i < per_iteration.size(); ++i) {
-    outputs.push_back(stack(per_iteration[i], body.values[body.outputs[1 + loop.carried + i].value].type));
+    const TensorType& type = body.values[body.outputs[1 + loop.carried + i].value].type;
+    outputs.push_back((loop.joins ? join : stack)(per_iteration[i], type));
   }
   return outputs;
 }

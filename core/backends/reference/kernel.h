@@ -35,6 +35,9 @@ constexpr Kernel kKernel = {&kOpKind<T>, [](const Op& op, const Call& call) { Fu
 
 // Each file lists its own.
 std::span<const Kernel> elementwise_kernels();
+std::span<const Kernel> sequence_kernels();
+std::span<const Kernel> beam_search_kernels();
+std::span<const Kernel> detection_kernels();
 std::span<const Kernel> movement_kernels();
 std::span<const Kernel> reduction_kernels();
 std::span<const Kernel> linear_kernels();

@@ -10,8 +10,9 @@ namespace oarlock::reference {
 namespace {
 
 constexpr std::array kFamilies = {
-    movement_kernels, elementwise_kernels, reduction_kernels, linear_kernels,    image_kernels,    indexing_kernels,
-    search_kernels,   numeric_kernels,     list_kernels,      recurrent_kernels, sampling_kernels,
+    movement_kernels, elementwise_kernels, reduction_kernels, linear_kernels,   image_kernels,
+    sequence_kernels, beam_search_kernels, detection_kernels, indexing_kernels, search_kernels,
+    numeric_kernels,  list_kernels,        recurrent_kernels, sampling_kernels,
 };
 
 const Kernel& find_kernel(const Op& op) {

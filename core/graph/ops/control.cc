@@ -61,6 +61,8 @@ void Loop::infer(Inference& inference) const {
       type = either(inference.any_input(2 + i), type);
     } else {
       inference.require(!type.is_list, "lists cannot be stacked");
+      inference.require(!joins || (type.shape && !type.shape->empty()), "values that are joined must have rows");
+      if (joins) type.shape->erase(0);
       if (type.shape) type.shape->insert(0, kUnknownDim);
     }
     inference.set_output(i, type);

@@ -22,6 +22,7 @@ struct If {
 struct Loop {
   static constexpr std::string_view kName = "Loop";
   size_t carried = 0;
+  bool joins = false;  // Whether per-iteration values are instead joined along their own first axis, which may vary.
   void infer(Inference& inference) const;
 };
 
