@@ -14,6 +14,7 @@ void optimize(Graph& graph, Evaluator evaluate) {
            passes::sink_transposes,
            passes::fold_padding,
            passes::fold_affine,
+           passes::shorten_gates,
            passes::fuse_epilogue,
        }) {
     Rewriter::run(graph, evaluate, rule);

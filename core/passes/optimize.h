@@ -15,6 +15,7 @@ void recognize_activations(Rewriter& rewriter, const Node& node);
 void sink_transposes(Rewriter& rewriter, const Node& node);
 void fold_padding(Rewriter& rewriter, const Node& node);
 void fold_affine(Rewriter& rewriter, const Node& node);
+void shorten_gates(Rewriter& rewriter, const Node& node);
 void fuse_epilogue(Rewriter& rewriter, const Node& node);
 
 }  // namespace passes

@@ -64,6 +64,7 @@ class Planner {
 
   void choose_instructions(std::span<const NodeState> states) {
     const std::vector<uint32_t> reads = count_reads(states);
+    std::vector<size_t> producers(reads.size(), kNone);  // The steps that their one reader could absorb.
     plan_->instructions.reserve(states.size());
     for (size_t index = 0; index < states.size(); ++index) {
       if (states[index] == NodeState::kFolded) continue;
@@ -79,21 +80,27 @@ class Planner {
         next.step = plan_step(program_, index, plan_->values);
         if (next.step) next.kind = Instruction::Kind::kStep;
       }
-      if (!join_previous(next, reads)) plan_->instructions.push_back(std::move(next));
+      if (next.step) absorb_producers(next, producers);
+      if (next.step && node.outputs.size() == 1 && reads[node.outputs[0]] == 1) {
+        producers[node.outputs[0]] = plan_->instructions.size();
+      }
+      plan_->instructions.push_back(std::move(next));
     }
+    std::erase_if(plan_->instructions, [](const Instruction& instruction) { return instruction.nodes.empty(); });
   }
 
-  bool join_previous(Instruction& next, std::span<const uint32_t> reads) {
-    if (plan_->instructions.empty() || !next.step) return false;
-    Instruction& previous = plan_->instructions.back();
-    if (!previous.step || outputs_of(previous).size() != 1) return false;
-    const ValueId link = outputs_of(previous)[0];
-    if (reads[link] != 1 || std::count(next.inputs.begin(), next.inputs.end(), link) != 1) return false;
-    if (!previous.step->absorb(next.step, link)) return false;
-    std::erase(next.inputs, link);
-    previous.inputs.insert(previous.inputs.end(), next.inputs.begin(), next.inputs.end());
-    previous.nodes.push_back(next.nodes[0]);
-    return true;
+  // An absorbed step moves to its reader's place, and leaves an empty instruction.
+  void absorb_producers(Instruction& reader, std::span<const size_t> producers) {
+    for (size_t input = reader.inputs.size(); input-- > 0;) {
+      const ValueId link = reader.inputs[input];
+      if (producers[link] == kNone) continue;
+      Instruction& producer = plan_->instructions[producers[link]];
+      if (!reader.step->absorb(*producer.step, link)) continue;
+      const auto place = reader.inputs.erase(reader.inputs.begin() + static_cast<ptrdiff_t>(input));
+      reader.inputs.insert(place, producer.inputs.begin(), producer.inputs.end());
+      reader.nodes.insert(reader.nodes.begin(), producer.nodes.begin(), producer.nodes.end());
+      producer = {};
+    }
   }
 
   // Finds each value's buffer, how long it lives, and whether it has to be a tensor.

@@ -28,7 +28,7 @@ struct Instruction {
     kEager,  // Works on tensors and makes its own outputs: a dynamic node, or one without a step.
   };
   Kind kind = Kind::kEager;
-  std::vector<size_t> nodes;  // One, unless the step has absorbed its followers.
+  std::vector<size_t> nodes;  // One, unless the step has absorbed others; its own is the last.
   std::vector<ValueId> inputs;
   std::unique_ptr<Step> step;
   std::vector<Destination> destinations;

@@ -22,6 +22,24 @@ size_t packed_index(size_t depth, size_t column, const PanelShape& shape, size_t
   return (depth - within) * step_floats + column * shape.fold + within;
 }
 
+// The matrix's last panel, if it is worth folding; otherwise it has no columns. Folding fills vectors that would be
+// half empty, and gives a tile the two vectors that it needs not to be limited by its loads. It costs a few shuffles
+// for each row, so it takes some depth to pay.
+PanelShape folded_panel(const GemmKernels& kernels, size_t depth, size_t columns, size_t depth_run) {
+  const size_t lanes = kernels.lanes;
+  if (!kernels.can_fold || depth_run % 2 != 0 || depth < (columns <= lanes / 2 ? 8 : 16)) return {};
+  const bool can_quarter = depth_run % 4 == 0;
+  const auto panel = [](size_t width, uint32_t vectors, uint32_t fold) {
+    return PanelShape{static_cast<uint32_t>(width), vectors, fold};
+  };
+  const size_t rest = columns % lanes;
+  if (columns <= lanes / 4 && can_quarter) return panel(columns, 1, 4);
+  if (columns <= lanes / 2) return can_quarter && depth >= 64 ? panel(columns, 2, 4) : panel(columns, 1, 2);
+  if (columns <= lanes) return depth >= 32 ? panel(columns, 2, 2) : PanelShape{};
+  if (rest == 0 || rest > lanes / 2 || columns > 8 * lanes) return {};
+  return columns / lanes == 2 ? panel(rest, 1, 2) : panel(lanes + rest, 3, 2);
+}
+
 }  // namespace
 
 Tensor make_floats(size_t count) { return {DType::kFloat32, {static_cast<int64_t>(count)}}; }
@@ -34,20 +52,15 @@ MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : ker
   block_depth_ = round_up<size_t>(ceil_div(depth, ceil_div(depth, deepest)), 4);
   block_rows_ = std::max<size_t>(budget * 3 / 8 / block_depth_, 96);
 
-  // Folding saves half a vector at each depth, and costs a few shuffles for each row.
-  const size_t rest = columns % lanes;
-  const size_t whole = columns / lanes;
-  const bool folds = kernels_->can_fold && rest > 0 && rest <= lanes / 2 && depth_run % 2 == 0 && whole < 8 &&
-                     depth >= (whole == 0 ? 8 : 16);
-  const size_t folded = !folds ? 0 : (whole == 0 || whole == 2 ? rest : lanes + rest);
-
+  const PanelShape last = folded_panel(*kernels_, depth, columns, depth_run);
+  const size_t folded = last.columns;
   const size_t vectors = ceil_div(columns - folded, lanes);
   const size_t count = ceil_div(vectors, kernels_->max_vectors);
   for (size_t index = 0; index < count; ++index) {
     const size_t width = Share{index, count}.of(vectors).size();
     add_panel(std::min(width * lanes, columns - folded - columns_), width, 1);
   }
-  if (folded > 0) add_panel(folded, folded > lanes ? 3 : 1, folded <= lanes / 4 && depth_run % 4 == 0 ? 4 : 2);
+  if (folded > 0) add_panel(folded, last.vectors, last.fold);
   checked_product(depth + 4, step_floats_, sizeof(float));
 }
 
@@ -75,7 +88,7 @@ void MatrixLayout::pack(const MatrixSource& source, const float* bias, float* pa
       const OutRows to{packed + panel_offset(panel, depths), panel.step_floats};
       const InRows from = source.is_transposed ? source.rows.from(panel.first_column, depths.begin)
                                                : source.rows.from(depths.begin, panel.first_column);
-      if (columns < panel.step_floats) std::fill_n(to.data, depths.size() * to.stride, 0.0F);
+      if (columns < to.stride) std::fill_n(to.data, depths.size() * to.stride, 0.0F);
       if (panel.shape.fold > 1) {
         for (size_t depth = 0; depth < depths.size(); ++depth) {
           for (size_t column = 0; column < columns; ++column) {
@@ -102,6 +115,16 @@ void MatrixLayout::unpack(const float* packed, float* matrix) const {
           to[column] = from[packed_index(depth, column, panel.shape, panel.step_floats)];
         }
       }
+    }
+  }
+}
+
+void MatrixLayout::scale_depths(const float* packed, const float* factors, float* scaled) const {
+  std::copy_n(packed, bias_floats_, scaled);
+  for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
+    for (const Panel& panel : panels_) {
+      const size_t offset = panel_offset(panel, depths);
+      kernels_->scale_panel(panel.shape, packed + offset, factors + depths.begin, depths.size(), scaled + offset);
     }
   }
 }

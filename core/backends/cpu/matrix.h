@@ -40,6 +40,8 @@ class MatrixLayout {
   void pack(const MatrixSource& source, const float* bias, float* packed) const;
   // Writes a row of columns() floats for each depth.
   void unpack(const float* packed, float* matrix) const;
+  // Copies a packed matrix, multiplying each depth by its factor.
+  void scale_depths(const float* packed, const float* factors, float* scaled) const;
   // Computes one share of the columns. `packed_end` may lie beyond this matrix, if others follow it in memory.
   void multiply(const float* packed, const float* packed_end, const Product& product, Share share = {}) const;
 
@@ -77,6 +79,8 @@ class PackedMatrices {
   size_t bytes() const { return memory_.bytes(); }
   void pack(size_t index, const MatrixSource& source, const float* bias) { layout_.pack(source, bias, at(index)); }
   void unpack(size_t index, float* matrix) const { layout_.unpack(at(index), matrix); }
+  // Of the first matrix.
+  void scale_depths(const float* factors, float* scaled) const { layout_.scale_depths(at(0), factors, scaled); }
   void multiply(size_t index, const Product& product, Share share = {}) const {
     layout_.multiply(at(index), memory_.data<float>() + memory_.size(), product, share);
   }

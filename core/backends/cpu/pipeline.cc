@@ -1,4 +1,4 @@
-#include <cstring>
+#include <array>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -14,250 +14,271 @@ double knob(const char* name, double fallback) {
   return text != nullptr ? std::atof(text) : fallback;
 }
 
-// The output is cut into slices of rows, one for each thread, and each slice into bands. For every band, each
-// stage in turn computes the rows that the next one lacks, into a buffer that slides down the image.
+constexpr size_t kMaxStages = 24;
+constexpr size_t kNoStage = SIZE_MAX;
+
+size_t bytes_of(size_t floats) { return floats * sizeof(float); }
+
+// A tree of stages. The root writes the step's output; each other stage writes a ring of rows, and is run by its
+// reader whenever that lacks some. Threads take different images, slices of rows, or shares of the channels.
 class Pipeline : public Step {
  public:
-  Pipeline(std::unique_ptr<Stage> stage, int threads) : threads_(threads) { stages_.push_back(std::move(stage)); }
+  Pipeline(std::unique_ptr<Stage> stage, int threads) : threads_(threads) { members_.emplace_back(std::move(stage)); }
 
   double flops() const override {
     double total = 0;
-    for (const auto& stage : stages_) total += stage->info().flops;
+    for (const Member& member : members_) total += member.info().flops;
     return total;
   }
 
-  bool may_overwrite(ValueId input) const override { return stages_.size() == 1 && stages_[0]->may_overwrite(input); }
+  bool may_overwrite(ValueId input) const override { return members_.size() == 1 && root().stage->may_overwrite(input); }
 
-  bool absorb(std::unique_ptr<Step>& next, ValueId link) override {
-    auto* follower = dynamic_cast<Pipeline*>(next.get());
-    if (follower == nullptr || !follower->stages_[0]->can_stream(link)) return false;
-    follower->stages_[0]->stream(link);
-    if (follower->stages_[0]->info().in != last().out) return false;
-    stages_.push_back(std::move(follower->stages_[0]));
-    if (is_worth_streaming()) return true;
-    follower->stages_[0] = std::move(stages_.back());
-    stages_.pop_back();
+  bool absorb(Step& producer, ValueId link) override {
+    auto* source = dynamic_cast<Pipeline*>(&producer);
+    if (source == nullptr) return false;
+    for (size_t reader = 0; reader < members_.size(); ++reader) {
+      const std::vector<StageInput>& inputs = members_[reader].info().inputs;
+      for (size_t input = 0; input < inputs.size(); ++input) {
+        if (inputs[input].value != link || !inputs[input].can_stream || inputs[input].shape != source->root().info().out) continue;
+        return try_fold_scaling(*source, reader) || try_stream(*source, reader, input);
+      }
+    }
     return false;
   }
 
   size_t prepare() override {
     divide_work();
-    buffers_.resize(stages_.size());
-    const size_t band = choose_band();
-    for (size_t slice = 0; slice < slices_; ++slice) {
-      schedule_starts_.push_back(schedule_.size());
-      const size_t multiple = last().row_multiple;
-      const Range units = Share{slice, slices_}.of(ceil_div(height_, multiple));
-      schedule_slice({units.begin * multiple, std::min(height_, units.end * multiple)}, band);
-    }
-    schedule_starts_.push_back(schedule_.size());
-
+    if (members_.size() == 1) members_[0].band = band_when_alone();
     ScratchLayout layout;
-    size_t stage_scratch = 0;
-    for (size_t index = 0; index < stages_.size(); ++index) {
-      Buffer& buffer = buffers_[index];
-      const size_t input_stride = index == 0 ? stages_[0]->info().in.channels : buffers_[index - 1].pixel_stride;
-      stage_scratch = std::max(stage_scratch, stages_[index]->prepare(buffer.tallest_band, input_stride));
-      if (index + 1 == stages_.size()) break;
-      buffer.pixel_stride = pixel_stride_after(index);
-      buffer.row_stride = buffer.pixel_stride * stages_[index]->info().out.width;
-      buffer.offset = layout.add(checked_product(buffer.rows, buffer.row_stride));
+    for (Member& member : members_) {
+      member.scratch_offset = layout.add_bytes(member.stage->prepare(member.band, member.sources[0] != kNoStage));
+      member.ring_offset = layout.add(checked_product(member.ring_rows, member.info().out.width, member.pixel_stride));
     }
-    stage_scratch_offset_ = layout.add_bytes(stage_scratch);
     worker_bytes_ = layout.bytes();
     return checked_product(worker_bytes_, is_parallel_ ? threads_ : 1);
   }
 
   void run(const StepContext& context) const override {
-    if (tasks() == 1) return run_task(context, 0, 0, {}, context.scratch);
-    const Workers serial(nullptr, 1, nullptr);
-    (is_parallel_ ? context.workers : serial).for_each(tasks(), [&](size_t task, int worker) {
-      run_task(context, task / shares_ / slices_, task / shares_ % slices_, {task % shares_, shares_},
-               context.scratch + static_cast<size_t>(worker) * worker_bytes_);
+    const size_t tasks = images_ * slices_ * shares_;
+    if (tasks == 1) return run_task({context, 0, {}, context.scratch, height_}, 0);
+    const size_t multiple = root().info().row_multiple;
+    const Workers serial;
+    (is_parallel_ ? context.workers : serial).for_each(tasks, [&](size_t task, int worker) {
+      const Range units = Share{task / shares_ % slices_, slices_}.of(ceil_div(height_, multiple));
+      run_task({context, task / shares_ / slices_, Share{task % shares_, shares_},
+                context.scratch + static_cast<size_t>(worker) * worker_bytes_, std::min(height_, units.end * multiple)},
+               units.begin * multiple);
     });
   }
 
  private:
-  // Holds a stage's most recent rows for the next stage.
-  struct Buffer {
-    size_t rows = 0;
-    size_t tallest_band = 0;
+  struct Member {
+    explicit Member(std::unique_ptr<Stage> own) : stage(std::move(own)) {
+      sources.fill(kNoStage);
+      // Enough that the cost of a call does not show.
+      static const auto kLeastFloats = static_cast<size_t>(knob("K_FLOATS", 2048));
+      const ImageShape& out = info().out;
+      const size_t rows = std::max(ceil_div(info().least_pixels, out.width), ceil_div(kLeastFloats, out.row_floats()));
+      band = round_up(std::min(rows, out.height), info().row_multiple);
+    }
+    const StageInfo& info() const { return stage->info(); }
+
+    std::unique_ptr<Stage> stage;
+    std::array<size_t, kMaxStageInputs> sources{};  // The members that stream its inputs.
+    size_t band = 1;                                // It runs on rows between two multiples of this.
+    size_t ring_rows = 0;
     size_t pixel_stride = 0;
-    size_t row_stride = 0;
-    size_t offset = 0;
+    size_t ring_offset = 0;
+    size_t scratch_offset = 0;
   };
 
-  // One call of one stage.
-  struct Move {
-    size_t stage;
-    Range rows;
-    size_t input_first_row;  // The first rows that its two buffers hold.
-    size_t output_first_row;
-    size_t slide;  // By how many rows the output buffer's contents move up first.
+  struct Task {
+    const StepContext& context;
+    size_t image;
+    Share share;
+    std::byte* scratch;
+    size_t end_row;
   };
 
-  const StageInfo& last() const { return stages_.back()->info(); }
-  size_t tasks() const { return images_ * slices_ * shares_; }
+  // For each member, the rows before this one are done.
+  using Progress = std::array<size_t, kMaxStages>;
 
-  // Whole vectors keep every pixel aligned.
-  size_t pixel_stride_after(size_t index) const {
-    const StageInfo& info = stages_[index]->info();
+  // Readers come before their sources.
+  const Member& root() const { return members_[0]; }
+
+  bool try_fold_scaling(const Pipeline& source, size_t reader) {
+    if (source.members_.size() > 1) return false;
+    const std::optional<ChannelScaling> scaling = source.root().stage->as_channel_scaling();
+    return scaling && members_[reader].stage->take_channel_scaling(*scaling);
+  }
+
+  bool try_stream(Pipeline& source, size_t reader, size_t input) {
+    const auto cache = static_cast<double>(l2_cache_bytes());
+    static const double least = knob("K_LEAST", 0.25);
+    static const double most = knob("K_MOST", 0.8);
+    const StageInfo& made = source.root().info();
+    if (static_cast<double>(bytes_of(made.out.image_floats())) < cache * least) return false;
+    if (members_.size() + source.members_.size() > kMaxStages) return false;
+
+    // Whole vectors keep every pixel aligned.
     const size_t lanes = gemm_kernels().lanes;
-    const bool is_dense =
-        info.needs_dense_output || stages_[index + 1]->info().needs_dense_input || info.out.channels <= lanes / 2;
-    static const bool pad = knob("K_PAD", 1) != 0;
-    return is_dense || !pad ? info.out.channels : round_up(info.out.channels, lanes);
-  }
+    const bool is_dense = made.needs_dense_output || members_[reader].info().needs_dense_input || made.out.channels <= lanes / 2;
+    const size_t pixel_stride = is_dense ? made.out.channels : round_up(made.out.channels, lanes);
+    const size_t ring_rows = ring_rows_for(members_[reader], source.root().band);
+    const double ring_bytes = static_cast<double>(bytes_of(pixel_stride * made.out.width)) * static_cast<double>(ring_rows);
+    if (resident_bytes() + source.resident_bytes() + ring_bytes > cache * most) return false;
 
-  // The smallest band of the output that lets every stage work efficiently.
-  size_t least_band() const {
-    size_t band = 1;
-    for (const auto& stage : stages_) {
-      const StageInfo& info = stage->info();
-      const size_t rows = round_up(ceil_div(info.least_pixels, info.out.width), info.row_multiple);
-      band = std::max(band, ceil_div(rows * last().out.height, info.out.height));
+    const size_t first = members_.size();
+    for (Member& member : source.members_) {
+      for (size_t& index : member.sources) index += index == kNoStage ? 0 : first;
+      members_.push_back(std::move(member));
     }
-    return round_up(band, last().row_multiple);
-  }
+    members_[reader].sources[input] = first;
+    members_[first].ring_rows = ring_rows;
+    members_[first].pixel_stride = pixel_stride;
+    if (divides_well()) return true;
 
-  // The bytes that a band in the middle of the image touches, weights aside.
-  double band_bytes(size_t band) const {
-    const size_t height = last().out.height;
-    band = std::min(band, height);
-    Range rows{(height - band) / 2, (height - band) / 2 + band};
-    auto floats = static_cast<double>(band * last().out.row_floats());
-    for (size_t index = stages_.size(); index-- > 0;) {
-      rows = stages_[index]->input_rows(rows);
-      floats += static_cast<double>(rows.size() * stages_[index]->info().in.row_floats());
+    members_[reader].sources[input] = kNoStage;
+    members_[first].ring_rows = 0;
+    for (size_t index = 0; index < source.members_.size(); ++index) {
+      source.members_[index] = std::move(members_[first + index]);
+      for (size_t& other : source.members_[index].sources) other -= other == kNoStage ? 0 : first;
     }
-    return floats * sizeof(float);
+    members_.erase(members_.begin() + static_cast<ptrdiff_t>(first), members_.end());
+    return false;
   }
 
-  double weight_bytes() const {
+  // Room for what one band of the reader needs, wherever that starts within a band of the source.
+  static size_t ring_rows_for(const Member& reader, size_t source_band) {
+    const size_t height = reader.info().out.height;
+    size_t tallest = 1;
+    for (size_t row = 0; row < height; row += reader.band) {
+      const Range rows = reader.stage->input_rows({row, std::min(height, row + reader.band)});
+      tallest = std::max(tallest, round_up(rows.end, source_band) - rows.begin);
+    }
+    return round_up(tallest, source_band);
+  }
+
+  // What has to stay in the cache from one band to the next.
+  double resident_bytes() const {
     double bytes = 0;
-    for (const auto& stage : stages_) bytes += static_cast<double>(stage->info().weight_bytes);
+    for (const Member& member : members_) {
+      bytes += static_cast<double>(member.info().weight_bytes + bytes_of(member.ring_rows * member.info().out.width * member.pixel_stride));
+    }
     return bytes;
   }
 
-  // Judges the stage that was added last.
-  bool is_worth_streaming() const {
-    const auto cache = static_cast<double>(l2_cache_bytes());
-    static const double least = knob("K_LEAST", 0.25);
-    static const double most = knob("K_MOST", 0.7);
-    if (static_cast<double>(last().in.image_floats() * sizeof(float)) < cache * least) return false;
-    const size_t band = least_band();
-    if (weight_bytes() + band_bytes(band) > cache * most) return false;
-    // Each thread recomputes the rows that its slice shares with the one above.
-    const size_t slices = ceil_div(static_cast<size_t>(threads_), last().out.images);
+  // Whether every thread can have a slice, without much of the rows where slices meet being computed twice.
+  bool divides_well() const {
+    const ImageShape& out = root().info().out;
+    const size_t slices = ceil_div(static_cast<size_t>(threads_), out.images);
     if (slices == 1) return true;
-    const size_t height = last().out.height;
-    if (height < slices * band) return false;
-    Range rows{height / 4, height / 4 + height / slices};
+    if (out.height < slices * root().band) return false;
+    std::array<Range, kMaxStages> rows{};
+    rows[0].begin = (out.height - out.height / slices) / 2;
+    rows[0].end = rows[0].begin + out.height / slices;
     double needed = 0;
-    for (size_t index = stages_.size(); index-- > 0;) {
-      const StageInfo& info = stages_[index]->info();
-      needed += info.flops * static_cast<double>(rows.size()) / static_cast<double>(info.out.height);
-      rows = stages_[index]->input_rows(rows);
+    for (size_t index = 0; index < members_.size(); ++index) {
+      const Member& member = members_[index];
+      needed += member.info().flops * static_cast<double>(rows[index].size()) / static_cast<double>(member.info().out.height);
+      for (const size_t source : member.sources) {
+        if (source != kNoStage) rows[source] = member.stage->input_rows(rows[index]);
+      }
     }
     return needed * static_cast<double>(slices) <= flops() * 1.1;
   }
 
+  size_t input_image_floats() const {
+    size_t floats = 0;
+    for (const StageInput& input : root().info().inputs) floats += input.shape.image_floats();
+    return floats;
+  }
+
   void divide_work() {
-    const StageInfo& info = last();
-    const bool is_alone = stages_.size() == 1;
-    // A batch is then one tall image, which passes over the weights fewer times.
-    const bool merges_images = is_alone && info.is_pointwise;
+    const StageInfo& info = root().info();
+    const bool is_alone = members_.size() == 1;
+    // A batch as one tall image passes over the weights fewer times.
+    const bool merges_images = is_alone && info.treats_images_alike;
     images_ = merges_images ? 1 : info.out.images;
     height_ = merges_images ? info.out.images * info.out.height : info.out.height;
 
-    const auto moved = static_cast<double>(stages_[0]->info().in.floats()) + static_cast<double>(info.out.floats());
-    const size_t threads = useful_threads(flops() + (moved + weight_bytes() / sizeof(float)) * kMoveCost, threads_);
+    const double moved = static_cast<double>(info.out.images) * static_cast<double>(input_image_floats() + info.out.image_floats());
+    const size_t threads = useful_threads(flops() + (moved + resident_bytes() / sizeof(float)) * kMoveCost, threads_);
     is_parallel_ = threads > 1;
     if (images_ % threads == 0 || images_ >= 8 * threads) return;
-    const size_t parts = images_ < threads ? threads / std::gcd(threads, images_) : threads;
-    const size_t units = ceil_div(height_, info.row_multiple);
+    const size_t parts = threads / std::gcd(threads, images_);
     // Threads that split the rows each read all the weights; threads that split the channels, all the input.
-    const bool prefers_shares = weight_bytes() > static_cast<double>(info.in.image_floats() * sizeof(float));
-    if (is_alone && prefers_shares) {
-      shares_ = std::gcd(parts, info.max_shares);
-      if (info.max_shares >= 4 * parts) shares_ = parts;
+    if (is_alone && info.weight_bytes > bytes_of(input_image_floats())) {
+      shares_ = info.max_shares >= 4 * parts ? parts : std::gcd(parts, info.max_shares);
     }
-    slices_ = std::min(parts / shares_, units);
+    slices_ = std::min(parts / shares_, ceil_div(height_, info.row_multiple));
     if (is_alone && slices_ * shares_ < parts) shares_ = std::min(info.max_shares, parts / slices_);
   }
 
-  size_t choose_band() const {
-    const auto cache = static_cast<double>(l2_cache_bytes());
+  size_t band_when_alone() const {
+    const StageInfo& info = root().info();
+    const size_t cache = l2_cache_bytes();
     static const double small = knob("K_BAND", 0.2);
     // Weights that do not stay in cache are fetched again for each band, so those get taller ones.
-    const double budget = weight_bytes() > cache / 2 ? 4 * cache : cache * small;
-    const size_t least = least_band();
-    const double fixed = band_bytes(least);
-    if (fixed >= budget) return least;
-    const double row_bytes = band_bytes(last().out.height) / static_cast<double>(last().out.height);
-    return least + static_cast<size_t>((budget - fixed) / row_bytes) / last().row_multiple * last().row_multiple;
+    const size_t budget = info.weight_bytes > cache / 2 ? 4 * cache : static_cast<size_t>(cache * small);
+    const size_t row_bytes = bytes_of(input_image_floats() / info.out.height + info.out.row_floats());
+    const size_t slice = ceil_div(height_, slices_);
+    const size_t tallest = std::max(root().band, budget / row_bytes);
+    return round_up(ceil_div(slice, ceil_div(slice, tallest)), info.row_multiple);
   }
 
-  void schedule_slice(Range slice, size_t band) {
-    const size_t count = stages_.size();
-    band = round_up(ceil_div(slice.size(), ceil_div(slice.size(), band)), last().row_multiple);
-    std::vector<Range> held(count);
-    std::vector<Move> moves(count);
-    for (size_t row = slice.begin; row < slice.end; row += band) {
-      Range needed{row, std::min(slice.end, row + band)};
-      size_t first = count;  // The earliest stage that has something to do.
-      while (first > 0 && needed.size() > 0 && needed.end > held[first - 1].end) {
-        const size_t index = --first;
-        const StageInfo& info = stages_[index]->info();
-        Range rows{std::max(needed.begin, held[index].end), needed.end};
-        if (index + 1 < count)
-          rows.end = std::min(info.out.height, rows.begin + round_up(rows.size(), info.row_multiple));
-        moves[index] = {index, rows, 0, needed.begin, needed.begin - held[index].begin};
-        held[index] = {needed.begin, rows.end};
-        buffers_[index].rows = std::max(buffers_[index].rows, held[index].size());
-        buffers_[index].tallest_band = std::max(buffers_[index].tallest_band, rows.size());
-        needed = stages_[index]->input_rows(rows);
+  void run_task(const Task& task, size_t first_row) const {
+    Progress progress;  // NOLINT(*-member-init)
+    for (size_t index = 0; index < members_.size(); ++index) {
+      progress[index] = 0;
+      members_[index].stage->begin_image(task.context, task.image, task.scratch + members_[index].scratch_offset);
+    }
+    produce(task, progress, 0, {first_row, task.end_row});
+  }
+
+  ImageView output_of(const Task& task, const Member& member) const {
+    const StageInfo& info = member.info();
+    if (member.ring_rows == 0) return ImageView::of(task.context.data(info.output), info.out, task.image);
+    return {floats_at(task.scratch, member.ring_offset), member.pixel_stride, member.pixel_stride * info.out.width, member.ring_rows};
+  }
+
+  // Runs a member until its output holds `wanted`.
+  void produce(const Task& task, Progress& progress, size_t index, Range wanted) const {
+    const Member& member = members_[index];
+    const StageInfo& info = member.info();
+    std::array<ImageView, kMaxStageInputs> inputs;  // NOLINT(*-member-init)
+    for (size_t input = 0; input < info.inputs.size(); ++input) {
+      const StageInput& read = info.inputs[input];
+      const size_t source = member.sources[input];
+      inputs[input] = source != kNoStage ? output_of(task, members_[source])
+                                         : ImageView::of(task.context.data(read.value), read.shape, task.image);
+    }
+    StageCall call{task.context, task.image, {}, task.share, inputs.data(), output_of(task, member), task.scratch + member.scratch_offset};
+
+    size_t& done = progress[index];
+    if (done < wanted.begin) done = wanted.begin - wanted.begin % info.row_multiple;
+    while (done < wanted.end && !task.context.workers.cancelled()) {
+      const size_t band_end = members_.size() == 1 ? done + member.band : done + member.band - done % member.band;
+      call.rows = {done, std::min(band_end, index == 0 ? task.end_row : info.out.height)};
+      for (size_t input = 0; input < info.inputs.size(); ++input) {
+        if (member.sources[input] == kNoStage) continue;
+        const size_t ring = inputs[input].ring_rows;
+        if (info.is_pointwise) call.rows.end = std::min(call.rows.end, done + ring - done % ring);
+        const Range needed = member.stage->input_rows(call.rows);
+        if (needed.size() > 0 && needed.end > progress[member.sources[input]]) produce(task, progress, member.sources[input], needed);
       }
-      for (size_t index = first; index < count; ++index) {
-        if (index > 0) moves[index].input_first_row = held[index - 1].begin;
-        schedule_.push_back(moves[index]);
-      }
+      member.stage->run(call);
+      done = call.rows.end;
     }
   }
 
-  void run_task(const StepContext& context, size_t image, size_t slice, Share share, std::byte* scratch) const {
-    const auto buffer_view = [&](size_t index, size_t first_row) {
-      const Buffer& buffer = buffers_[index];
-      return ImageView{floats_at(scratch, buffer.offset), first_row, buffer.pixel_stride, buffer.row_stride};
-    };
-    for (size_t next = schedule_starts_[slice]; next < schedule_starts_[slice + 1]; ++next) {
-      if (context.workers.cancelled()) return;
-      const Move& move = schedule_[next];
-      const StageInfo& info = stages_[move.stage]->info();
-      const bool is_last = move.stage + 1 == stages_.size();
-      const ImageView input = move.stage == 0 ? ImageView::of(context.data(info.input), info.in, image)
-                                              : buffer_view(move.stage - 1, move.input_first_row);
-      const ImageView output = is_last ? ImageView::of(context.data(info.output), info.out, image)
-                                       : buffer_view(move.stage, move.output_first_row);
-      if (const size_t kept = move.rows.begin - move.output_first_row; kept > 0 && move.slide > 0) {
-        std::memmove(output.data, output.data + move.slide * output.row_stride,
-                     kept * output.row_stride * sizeof(float));
-      }
-      stages_[move.stage]->run({context, image, move.rows, share, input, output, scratch + stage_scratch_offset_});
-    }
-  }
-
-  std::vector<std::unique_ptr<Stage>> stages_;
+  std::vector<Member> members_;
   int threads_;
   bool is_parallel_ = false;
   size_t images_ = 1;
   size_t height_ = 1;
   size_t slices_ = 1;
   size_t shares_ = 1;
-  std::vector<Buffer> buffers_;
-  std::vector<Move> schedule_;
-  std::vector<size_t> schedule_starts_;  // For each slice.
-  size_t stage_scratch_offset_ = 0;
   size_t worker_bytes_ = 0;
 };
 

@@ -1,14 +1,18 @@
-// An operator that can compute any band of rows of its output from a band of its input. A Pipeline runs several
+// An operator that can compute any band of rows of its output from bands of its inputs. A pipeline runs several
 // of them depth first, so that the tensors between them never leave the cache.
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "core/backends/cpu/kernels/rows.h"
 #include "core/backends/cpu/work.h"
 #include "core/runtime/kernel.h"
 
 namespace oarlock::cpu {
+
+constexpr size_t kMaxStageInputs = 8;
 
 struct ImageShape {
   size_t images = 1;
@@ -24,77 +28,92 @@ struct ImageShape {
   friend bool operator==(const ImageShape&, const ImageShape&) = default;
 };
 
-// Some rows of one image. Its pixels are evenly spaced, also from one row to the next.
+// One image, or a ring of its most recent rows.
 struct ImageView {
-  float* data = nullptr;
-  size_t first_row = 0;
-  size_t pixel_stride = 0;
-  size_t row_stride = 0;
+  float* data;
+  size_t pixel_stride;
+  size_t row_stride;
+  size_t ring_rows;  // 0 for a whole image.
 
   // One image of a whole tensor. Null data stays null.
   static ImageView of(float* tensor, const ImageShape& shape, size_t image) {
-    return {tensor == nullptr ? nullptr : tensor + image * shape.image_floats(), 0, shape.channels, shape.row_floats()};
+    return {tensor == nullptr ? nullptr : tensor + image * shape.image_floats(), shape.channels, shape.row_floats(), 0};
   }
-  // The pixels from the start of a row on.
+  // The pixels from the start of a row on. They carry on evenly into later rows, until the ring wraps.
   OutRows pixels(size_t row) const {
-    return {data == nullptr ? nullptr : data + (row - first_row) * row_stride, pixel_stride};
+    return OutRows{data, pixel_stride}.from(0, (ring_rows == 0 ? row : row % ring_rows) * row_stride);
   }
 };
 
 struct StageCall {
   const StepContext& context;
   size_t image;
-  Range rows;  // Of the output.
+  Range rows;  // Of the output, which does not wrap within them.
   Share share;
-  ImageView input;
+  const ImageView* inputs;  // One for each of StageInfo::inputs.
   ImageView output;
   std::byte* scratch;
 };
 
+struct StageInput {
+  ValueId value;
+  ImageShape shape;
+  bool can_stream = true;  // Whether it may arrive band by band, in a ring.
+};
+
 // What a pipeline needs to know to schedule a stage.
 struct StageInfo {
-  ValueId input;
+  std::vector<StageInput> inputs;
   ValueId output;
-  ImageShape in;
   ImageShape out;
   double flops = 0;
   size_t weight_bytes = 0;
-  size_t row_multiple = 1;         // Bands that are not a multiple of this waste work.
-  size_t least_pixels = 1;         // And so do bands smaller than this.
-  size_t max_shares = 1;           // How many ways its output channels can be divided among threads.
-  bool is_pointwise = false;       // Each pixel is computed alone, and in the same way in every image.
-  bool needs_dense_input = false;  // Whether its pixels must have no gaps between them.
+  size_t row_multiple = 1;  // Bands that are not a multiple of this waste work.
+  size_t least_pixels = 1;  // And so do bands smaller than this.
+  size_t max_shares = 1;    // How many ways its output channels can be divided among threads.
+  // Each output pixel comes from the same pixel of the inputs. Such a stage is never given inputs that wrap.
+  bool is_pointwise = false;
+  bool treats_images_alike = false;  // A pointwise stage can then take a batch as one tall image.
+  bool needs_dense_input = false;    // Whether pixels must have no gaps between them.
   bool needs_dense_output = false;
+};
+
+// The product of an image and a factor for each of its channels.
+struct ChannelScaling {
+  ValueId image;
+  ValueId factors;
+  size_t image_stride;  // Of the factors.
 };
 
 class Stage {
  public:
-  explicit Stage(const StageInfo& info) : info_(info) {}
+  explicit Stage(StageInfo info) : info_(std::move(info)) {}
   virtual ~Stage() = default;
 
   const StageInfo& info() const { return info_; }
-  // The rows of the input, within the image, that these rows of the output need.
+  // The rows of the inputs, within the image, that these rows of the output need. They never move back up.
   virtual Range input_rows(Range rows) const { return rows; }
-  // Whether `value` can arrive band by band, in StageCall::input.
-  virtual bool can_stream(ValueId value) const { return value == info_.input; }
-  // Makes that value info().input. Stages with several alike inputs override both.
-  virtual void stream(ValueId /*value*/) {}
   // Called once, with the tallest band that it will be asked for. Returns the scratch bytes for one thread.
-  virtual size_t prepare(size_t /*max_rows*/, size_t /*input_pixel_stride*/) { return 0; }
+  virtual size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) { return 0; }
+  // Called on each thread before its first band of an image. The scratch memory then stays the stage's own.
+  virtual void begin_image(const StepContext& /*context*/, size_t /*image*/, std::byte* /*scratch*/) const {}
   virtual void run(const StageCall& call) const = 0;
   // See Step::may_overwrite.
   virtual bool may_overwrite(ValueId /*value*/) const { return false; }
 
+  // If the stage is such a product, the one that reads it may be able to scale its weights instead.
+  virtual std::optional<ChannelScaling> as_channel_scaling() const { return std::nullopt; }
+  // Returns whether the stage now reads the unscaled image as its input.
+  virtual bool take_channel_scaling(const ChannelScaling& /*scaling*/) { return false; }
+
  protected:
-  // The call's first pixel in another tensor that is shaped like the output. Null for kNoValue.
-  InRows pixels_like_output(const StageCall& call, ValueId value) const {
-    return ImageView::of(call.context.data(value), info_.out, call.image).pixels(call.rows.begin);
-  }
+  // The shape of the first input.
+  const ImageShape& in() const { return info_.inputs[0].shape; }
 
   StageInfo info_;
 };
 
-// A step that runs the stage, and absorbs the stages that follow it where that pays.
+// A step that runs the stage, and absorbs the stages that feed it where that pays.
 std::unique_ptr<Step> make_pipeline(std::unique_ptr<Stage> stage, int threads);
 
 }  // namespace oarlock::cpu

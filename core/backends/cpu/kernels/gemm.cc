@@ -130,7 +130,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
 }
 
 template <size_t kVectors, size_t kFold, size_t... kIndices>
-void multiply_panel(const PanelProduct& product, std::index_sequence<kIndices...> /*tile heights*/) {
+void multiply_rows(const PanelProduct& product, std::index_sequence<kIndices...> /*tile heights*/) {
   using Tiles = void (*)(const PanelProduct&, size_t, size_t, Prefetcher&);
   static constexpr Tiles kByHeight[] = {multiply_tiles<kIndices + 1, kVectors, kFold>...};
   constexpr size_t kTallest = sizeof...(kIndices);
@@ -154,29 +154,43 @@ void multiply_panel(const PanelProduct& product, std::index_sequence<kIndices...
 template <size_t kVectors, size_t kFold>
 void multiply_panel(const PanelProduct& product) {
   if constexpr (kVectors <= kMaxVectors && (kFold == 1 || kCanFold)) {
-    multiply_panel<kVectors, kFold>(product, std::make_index_sequence<max_rows(kVectors)>());
+    multiply_rows<kVectors, kFold>(product, std::make_index_sequence<max_rows(kVectors)>());
   }
 }
 
 void multiply(const PanelProduct& product) {
+  using Multiply = void (*)(const PanelProduct&);
+  static constexpr Multiply kByFoldAndVectors[3][4] = {
+      {multiply_panel<1, 1>, multiply_panel<2, 1>, multiply_panel<3, 1>, multiply_panel<4, 1>},
+      {multiply_panel<1, 2>, multiply_panel<2, 2>, multiply_panel<3, 2>},
+      {multiply_panel<1, 4>, multiply_panel<2, 4>},
+  };
   const PanelShape& shape = product.shape;
-  if (shape.fold == 4) {
-    multiply_panel<1, 4>(product);
-  } else if (shape.fold == 2) {
-    shape.vectors == 1 ? multiply_panel<1, 2>(product) : multiply_panel<3, 2>(product);
-  } else if (shape.vectors <= 2) {
-    shape.vectors == 1 ? multiply_panel<1, 1>(product) : multiply_panel<2, 1>(product);
-  } else {
-    shape.vectors == 3 ? multiply_panel<3, 1>(product) : multiply_panel<4, 1>(product);
-  }
+  kByFoldAndVectors[shape.fold / 2][shape.vectors - 1](product);
   if (!runs_in_registers(product.activation)) {
     kElementwise.unary(product.activation, product.output, product.output, product.rows, shape.columns);
   }
 }
 
+template <size_t kFold>
+void scale_steps(size_t vectors, const float* panel, const float* factors, size_t depth, float* scaled) {
+  if constexpr (kFold == 1 || kCanFold) {
+    for (size_t k = 0; k < depth; k += kFold) {
+      const Vec factor = repeat<kFold>(factors + k);
+      for (size_t v = 0; v < vectors; ++v, panel += kLanes, scaled += kLanes) store(hn::Mul(load(panel), factor), scaled);
+    }
+  }
+}
+
+void scale_panel(const PanelShape& shape, const float* panel, const float* factors, size_t depth, float* scaled) {
+  if (shape.fold == 1) return scale_steps<1>(shape.vectors, panel, factors, depth, scaled);
+  if (shape.fold == 2) return scale_steps<2>(shape.vectors, panel, factors, depth, scaled);
+  scale_steps<4>(shape.vectors, panel, factors, depth, scaled);
+}
+
 }  // namespace
 
-const GemmKernels kGemm = {kLanes, kMaxVectors, kCanFold, multiply};
+const GemmKernels kGemm = {kLanes, kMaxVectors, kCanFold, multiply, scale_panel};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

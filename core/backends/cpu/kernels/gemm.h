@@ -46,9 +46,11 @@ struct PanelProduct {
 
 struct GemmKernels {
   size_t lanes;
-  size_t max_vectors;  // Of a panel. Folded ones have 1 or 3 with a fold of 2, and 1 with a fold of 4.
+  size_t max_vectors;  // Of a panel. Those folded by 2 have up to 3, and by 4 up to 2.
   bool can_fold;
   void (*multiply)(const PanelProduct& product);
+  // Copies a panel, multiplying each depth by its factor.
+  void (*scale_panel)(const PanelShape& shape, const float* panel, const float* factors, size_t depth, float* scaled);
 };
 
 OARLOCK_DECLARE_FOR_EACH_ISA(extern const GemmKernels kGemm;)

@@ -58,6 +58,14 @@ void blend(InRows input, const RowSamples& samples, OutRows output, size_t rows,
   }
 }
 
+void add_scaled(const float* input, float scale, const float* addend, float* output, size_t count) {
+  for (size_t i = 0; i < count; i += kLanes) {
+    const Part part = part_at(i, count);
+    const Vec base = addend != nullptr ? part.load(addend + i) : hn::Zero(kFloats);
+    part.store(hn::MulAdd(part.load(input + i), splat(scale), base), output + i);
+  }
+}
+
 // Interleaving the first half of the rows with the second, log2(kLanes) times over, transposes a square.
 HWY_INLINE void transpose_square(Vec (&rows)[kLanes]) {
   OARLOCK_UNROLL
@@ -105,7 +113,7 @@ void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
 
 }  // namespace
 
-const MovementKernels kMovement = {copy, transpose, gather, blend};
+const MovementKernels kMovement = {copy, transpose, gather, blend, add_scaled};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

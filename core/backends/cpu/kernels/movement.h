@@ -1,4 +1,4 @@
-// Kernels that move floats. All but `blend` keep every bit, so they serve other four-byte types too.
+// Kernels that move floats. The first three keep every bit, so they serve other four-byte types too.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,8 @@ struct MovementKernels {
   void (*gather)(InRows input, const int32_t* indices, OutRows output, size_t rows, size_t columns);
   // Each output row is the weighted sum of its samples.
   void (*blend)(InRows input, const RowSamples& samples, OutRows output, size_t rows, size_t columns);
+  // output = input * scale + addend, where the addend is optional.
+  void (*add_scaled)(const float* input, float scale, const float* addend, float* output, size_t count);
 };
 
 OARLOCK_DECLARE_FOR_EACH_ISA(extern const MovementKernels kMovement;)

@@ -12,7 +12,7 @@ namespace {
 // Any window, for the channels from `first_channel` on, one pixel at a time.
 void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t first_channel) {
   const WindowAxis& across = row.across;
-  const size_t tap_stride = static_cast<size_t>(across.dilation) * row.input.stride;
+  const size_t tap_stride = static_cast<size_t>(across.dilation) * row.pixel_stride;
   const auto kernel = static_cast<size_t>(across.kernel);
   for (ptrdiff_t x = 0; x < across.output; ++x) {
     const WindowAxis::Taps taps = across.taps(x);
@@ -21,7 +21,7 @@ void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t f
       const float* block = filter.blocks + channel / kLanes * filter.block_stride;
       Vec sum[1] = {load(block)};
       for (size_t y = 0; y < row.input_rows; ++y) {
-        const float* pixel = row.input.row(static_cast<size_t>(taps.start)) + y * row.input_row_stride + channel;
+        const float* pixel = row.inputs[y] + static_cast<size_t>(taps.start) * row.pixel_stride + channel;
         const float* weights = block + (1 + filter.first_tap + y * kernel + static_cast<size_t>(taps.first)) * kLanes;
         // A sum for each input row shortens the chain of dependent additions.
         Vec row_sum = hn::Zero(kFloats);
@@ -43,8 +43,8 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
                                   size_t tiles) {
   constexpr size_t kColumns = (kWidth - 1) * kStride + kKernel;
   constexpr size_t kEdge = kKernel / 2;
-  const auto pixel_stride = static_cast<ptrdiff_t>(row.input.stride);
-  const size_t row_stride = row.input_row_stride;
+  const auto pixel_stride = static_cast<ptrdiff_t>(row.pixel_stride);
+  const float* const* inputs = row.inputs;
   const size_t input_rows = row.input_rows;
   const size_t output_stride = row.output.stride;
   const auto width = static_cast<size_t>(row.across.input);
@@ -60,8 +60,9 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
 
       const float* taps = block + (1 + filter.first_tap) * kLanes;
       // The first column that is sure to be inside.
-      const float* anchor = row.input.data + (origin + static_cast<ptrdiff_t>(kEdge)) * pixel_stride + channel;
-      for (size_t y = 0; y < input_rows; ++y, taps += kKernel * kLanes, anchor += row_stride) {
+      const ptrdiff_t inside = (origin + static_cast<ptrdiff_t>(kEdge)) * pixel_stride + static_cast<ptrdiff_t>(channel);
+      for (size_t y = 0; y < input_rows; ++y, taps += kKernel * kLanes) {
+        const float* anchor = inputs[y] + inside;
         Vec weights[kKernel];
         OARLOCK_UNROLL
         for (size_t tap = 0; tap < kKernel; ++tap) weights[tap] = load(taps + tap * kLanes);
@@ -126,9 +127,9 @@ void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
 
 // A window of kRows by kTaps, or of `rows` by `taps` where those are 0.
 template <bool kIsMax, size_t kRows, size_t kTaps>
-HWY_INLINE void pool_pixel(const WindowRow& row, const float* corner, size_t taps, Vec scale, float* to) {
+HWY_INLINE void pool_pixel(const WindowRow& row, size_t start, size_t taps, Vec scale, float* to) {
   const size_t rows = kRows == 0 ? row.input_rows : kRows;
-  const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.input.stride;
+  const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.pixel_stride;
   for (size_t channel = 0; channel < row.channels; channel += kLanes) {
     const Part part = part_at(channel, row.channels);
     Vec result = splat(kIsMax ? -kInfinity : 0);
@@ -137,7 +138,7 @@ HWY_INLINE void pool_pixel(const WindowRow& row, const float* corner, size_t tap
     for (size_t y = 0; y < rows; ++y) {
       HWY_UNROLL(3)
       for (size_t tap = 0; tap < (kTaps == 0 ? taps : kTaps); ++tap) {
-        const Vec value = part.load(corner + y * row.input_row_stride + tap * tap_stride + channel);
+        const Vec value = part.load(row.inputs[y] + start + tap * tap_stride + channel);
         result = kIsMax ? hn::Max(result, value) : hn::Add(result, value);
         if constexpr (kIsMax) has_nan = hn::Or(has_nan, hn::IsNaN(value));
       }
@@ -150,22 +151,20 @@ template <bool kIsMax>
 void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_rows) {
   // Copies, which the stores cannot alias.
   const WindowAxis across = shared_row.across;
-  const WindowRow row{
-      across,           shared_row.channels, shared_row.input, shared_row.input_rows, shared_row.input_row_stride,
-      shared_row.output};
+  const WindowRow row{across, shared_row.channels, shared_row.inputs, shared_row.input_rows, shared_row.pixel_stride, shared_row.output};
   for (ptrdiff_t x = 0; x < across.output; ++x) {
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);
     const size_t divisor = divisor_rows * (counts_padding ? static_cast<size_t>(across.padded_taps(x)) : count);
     const Vec scale = splat(kIsMax ? 1 : 1 / static_cast<float>(divisor));
-    const float* corner = row.input.row(static_cast<size_t>(taps.start));
+    const size_t start = static_cast<size_t>(taps.start) * row.pixel_stride;
     float* to = row.output.row(static_cast<size_t>(x));
     if (row.input_rows == 2 && count == 2) {
-      pool_pixel<kIsMax, 2, 2>(row, corner, count, scale, to);
+      pool_pixel<kIsMax, 2, 2>(row, start, count, scale, to);
     } else if (row.input_rows == 3 && count == 3) {
-      pool_pixel<kIsMax, 3, 3>(row, corner, count, scale, to);
+      pool_pixel<kIsMax, 3, 3>(row, start, count, scale, to);
     } else {
-      pool_pixel<kIsMax, 0, 0>(row, corner, count, scale, to);
+      pool_pixel<kIsMax, 0, 0>(row, start, count, scale, to);
     }
   }
 }

@@ -47,9 +47,9 @@ struct WindowAxis {
 struct WindowRow {
   const WindowAxis& across;
   size_t channels;
-  InRows input;       // The pixels of the first input row.
+  const float* const* inputs;
   size_t input_rows;  // It may be 0.
-  size_t input_row_stride;
+  size_t pixel_stride;
   OutRows output;
 };
 

@@ -14,6 +14,7 @@ class DepthwiseStage : public ProductStage {
   }
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
+  size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override { return window_.row_scratch_bytes(); }
   bool may_overwrite(ValueId /*value*/) const override { return false; }
 
   void run(const StageCall& call) const override {

@@ -31,18 +31,19 @@ class DirectConvStage : public ProductStage {
     info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(matrices.layout().depth());
     info_.weight_bytes = matrices.bytes();
     info_.least_pixels = 48;
+    info_.inputs[0].can_stream = !is_planar;
     info_.max_shares = matrices.layout().panels();
   }
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
-  bool can_stream(ValueId value) const override { return !is_planar_ && value == info_.input; }
 
-  size_t prepare(size_t max_rows, size_t input_pixel_stride) override {
+  size_t prepare(size_t max_rows, bool is_input_streamed) override {
+    copies_band_ |= is_input_streamed;
     const size_t band_rows = span_of(window_.down, max_rows);
-    const size_t channels = info_.in.channels;
-    pixel_stride_ = is_planar_ ? 1 : (copies_band_ ? channels : input_pixel_stride);
+    const size_t channels = window_.in.channels;
+    pixel_stride_ = is_planar_ ? 1 : channels;
     row_stride_ =
-        checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : info_.in.width);
+        checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : window_.in.width);
     channel_stride_ = is_planar_ ? checked_product(band_rows, row_stride_) : 1;
     const size_t band_floats = checked_product(band_rows, row_stride_, is_planar_ ? channels : 1);
     if (band_floats > INT32_MAX) fail(ErrorCode::kUnsupported, "the rows under its window exceed 2^31 elements");
@@ -72,10 +73,10 @@ class DirectConvStage : public ProductStage {
   }
 
   void run(const StageCall& call) const override {
-    const float* band = copies_band_ ? copy_band(call) : call.input.pixels(input_rows(call.rows).begin).data;
+    const float* band = copies_band_ ? copy_band(call) : call.inputs[0].pixels(input_rows(call.rows).begin).data;
     const OutRows output = call.output.pixels(call.rows.begin);
     for (size_t group = 0; group < groups_; ++group) {
-      const float* channels = band + group * (info_.in.channels / groups_) * channel_stride_;
+      const float* channels = band + group * (window_.in.channels / groups_) * channel_stride_;
       const size_t column = group * matrices_.layout().columns();
       matrices_.multiply(group,
                          {{{channels, 0}, row_offsets_.data(), depth_offsets_.data()},
@@ -91,12 +92,12 @@ class DirectConvStage : public ProductStage {
   const float* copy_band(const StageCall& call) const {
     float* band = floats_at(call.scratch, 0);
     if (!is_planar_) {
-      copy_plane(call.input, call.rows, band);
+      copy_plane(call.inputs[0], call.rows, band);
       return band;
     }
-    const ImageShape plane{info_.in.channels, info_.in.height, info_.in.width, 1};
-    for (size_t channel = 0; channel < info_.in.channels; ++channel) {
-      copy_plane(ImageView::of(call.input.data, plane, channel), call.rows, band + channel * channel_stride_);
+    const ImageShape plane{window_.in.channels, window_.in.height, window_.in.width, 1};
+    for (size_t channel = 0; channel < window_.in.channels; ++channel) {
+      copy_plane(ImageView::of(call.inputs[0].data, plane, channel), call.rows, band + channel * channel_stride_);
     }
     return band;
   }
@@ -104,7 +105,7 @@ class DirectConvStage : public ProductStage {
   void copy_plane(const ImageView& input, Range rows, float* to) const {
     const size_t width = row_stride_ / pixel_stride_;
     const size_t left = std::min(width, static_cast<size_t>(window_.across.pad_begin));
-    const size_t pixels = std::min(width - left, info_.in.width);
+    const size_t pixels = std::min(width - left, window_.in.width);
     const ptrdiff_t top = window_.down.origin(static_cast<ptrdiff_t>(rows.begin));
     const ptrdiff_t bottom = top + static_cast<ptrdiff_t>(span_of(window_.down, rows.size()));
     for (ptrdiff_t y = top; y < bottom; ++y, to += row_stride_) {

@@ -41,9 +41,9 @@ class ConvTransposeStage : public ProductStage {
     return {first.begin, std::max(first.begin, last.end)};
   }
 
-  size_t prepare(size_t /*max_rows*/, size_t /*input_pixel_stride*/) override {
+  size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override {
     return weights_.runs_abut ? 0
-                              : checked_product(info_.in.width, weights_.matrices.layout().columns(), sizeof(float));
+                              : checked_product(in().width, weights_.matrices.layout().columns(), sizeof(float));
   }
 
   void run(const StageCall& call) const override {
@@ -67,8 +67,8 @@ class ConvTransposeStage : public ProductStage {
     const auto stride = static_cast<size_t>(down_.stride);
     const size_t run = weights_.matrices.layout().columns();
     const InRows addend = residual(call).from((row - call.rows.begin) * info_.out.width);
-    weights_.matrices.multiply(row % stride, {{call.input.pixels(row / stride)},
-                                              info_.in.width,
+    weights_.matrices.multiply(row % stride, {{call.inputs[0].pixels(row / stride)},
+                                              in().width,
                                               {call.output.pixels(row).data, run},
                                               {addend.data, run},
                                               activation()});
@@ -83,9 +83,9 @@ class ConvTransposeStage : public ProductStage {
     for (ptrdiff_t y = 0; y < down_.kernel; ++y) {
       const ptrdiff_t landing = static_cast<ptrdiff_t>(row) - y * down_.dilation;
       const Range source = sources(down_, landing, landing + 1);
-      for (size_t group = 0; source.size() > 0 && info_.in.width > 0 && group < weights_.groups; ++group) {
-        const InRows input = call.input.pixels(source.begin).from(0, group * layout.depth());
-        weights_.matrices.multiply(static_cast<size_t>(y) * weights_.groups + group, {{input}, info_.in.width, runs});
+      for (size_t group = 0; source.size() > 0 && in().width > 0 && group < weights_.groups; ++group) {
+        const InRows input = call.inputs[0].pixels(source.begin).from(0, group * layout.depth());
+        weights_.matrices.multiply(static_cast<size_t>(y) * weights_.groups + group, {{input}, in().width, runs});
         for (ptrdiff_t x = 0; x < across_.kernel; ++x) {
           const ptrdiff_t shift = x * across_.dilation;
           const Range pixels = sources(across_, -shift, across_.output - shift);

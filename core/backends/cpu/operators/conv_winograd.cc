@@ -28,7 +28,7 @@ class WinogradStage : public ProductStage {
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
 
-  size_t prepare(size_t max_rows, size_t /*input_pixel_stride*/) override {
+  size_t prepare(size_t max_rows, bool /*is_input_streamed*/) override {
     // A batch of tiles shares the cache with the weights if they fit. If not, it should be large enough to be
     // worth fetching them for.
     const size_t cache = l2_cache_bytes();
@@ -73,12 +73,12 @@ class WinogradStage : public ProductStage {
     std::array<const float*, kWinogradPoints> pixels;  // NOLINT(*-member-init)
     // A coordinate in the padding before the image has wrapped around, so one comparison covers both sides.
     for (size_t y = 0; y < kWinogradPatch; ++y) {
-      const OutRows row = top + y < rows.end ? call.input.pixels(top + y) : OutRows{};
+      const OutRows row = top + y < rows.end ? call.inputs[0].pixels(top + y) : OutRows{};
       for (size_t x = 0; x < kWinogradPatch; ++x) {
-        pixels[y * kWinogradPatch + x] = row.data != nullptr && left + x < info_.in.width ? row.row(left + x) : zeros;
+        pixels[y * kWinogradPatch + x] = row.data != nullptr && left + x < in().width ? row.row(left + x) : zeros;
       }
     }
-    kernels_.transform_input(pixels, points, info_.in.channels);
+    kernels_.transform_input(pixels, points, in().channels);
   }
 
   void write_tile(const StageCall& call, size_t tile, InRows points) const {

@@ -12,16 +12,17 @@ namespace {
 class UnaryStage : public Stage {
  public:
   UnaryStage(const StepRequest& request, const ImageShape& shape)
-      : Stage({request.node.inputs[0], request.node.outputs[0], shape, shape}),
+      : Stage({{{request.node.inputs[0], shape}}, request.node.outputs[0], shape}),
         unary_(*request.node.op.as<op::Unary>()) {
     info_.flops = static_cast<double>(shape.floats());
     info_.is_pointwise = true;
+    info_.treats_images_alike = true;
   }
 
   bool may_overwrite(ValueId /*value*/) const override { return true; }
 
   void run(const StageCall& call) const override {
-    kernels_.unary(unary_, call.input.pixels(call.rows.begin), call.output.pixels(call.rows.begin),
+    kernels_.unary(unary_, call.inputs[0].pixels(call.rows.begin), call.output.pixels(call.rows.begin),
                    call.rows.size() * info_.out.width, info_.out.channels);
   }
 
@@ -53,26 +54,29 @@ class BinaryStage : public Stage {
   }
 
   BinaryStage(const Broadcast& broadcast, const Input& a, const Input& b)
-      : Stage({a.is_whole ? a.value : b.value, broadcast.output.value, ImageShape::of(broadcast.output.shape),
-               ImageShape::of(broadcast.output.shape)}),
-        kind_(broadcast.kind),
-        a_(a),
-        b_(b) {
+      : Stage({{}, broadcast.output.value, ImageShape::of(broadcast.output.shape)}), kind_(broadcast.kind), a_(a), b_(b) {
+    if (a.is_whole) info_.inputs.push_back({a.value, info_.out});
+    if (b.is_whole) info_.inputs.push_back({b.value, info_.out});
     info_.flops = static_cast<double>(info_.out.floats());
+    info_.is_pointwise = true;
   }
 
-  bool can_stream(ValueId value) const override { return (value == a_.value ? a_ : b_).is_whole; }
-  void stream(ValueId value) override { info_.input = value; }
-  bool may_overwrite(ValueId value) const override { return can_stream(value); }
+  bool may_overwrite(ValueId value) const override { return (value == a_.value ? a_ : b_).is_whole; }
+
+  std::optional<ChannelScaling> as_channel_scaling() const override {
+    const Input& factors = a_.is_whole ? b_ : a_;
+    if (kind_ != op::BinaryKind::kMul || factors.pixel_stride != 0 || factors.is_splat) return std::nullopt;
+    return ChannelScaling{info_.inputs[0].value, factors.value, factors.image_stride};
+  }
 
   void run(const StageCall& call) const override {
-    kernels_.binary(kind_, operand(call, a_), operand(call, b_), call.output.pixels(call.rows.begin),
+    kernels_.binary(kind_, operand(call, a_, 0), operand(call, b_, info_.inputs.size() - 1), call.output.pixels(call.rows.begin),
                     call.rows.size() * info_.out.width, info_.out.channels);
   }
 
  private:
-  Operand operand(const StageCall& call, const Input& input) const {
-    if (input.value == info_.input) return {call.input.pixels(call.rows.begin)};
+  Operand operand(const StageCall& call, const Input& input, size_t slot) const {
+    if (input.is_whole) return {call.inputs[slot].pixels(call.rows.begin)};
     const InRows pixels{call.context.data(input.value) + call.image * input.image_stride, input.pixel_stride};
     return {pixels.from(call.rows.begin * info_.out.width), input.is_splat};
   }

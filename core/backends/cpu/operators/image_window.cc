@@ -41,14 +41,16 @@ Range ImageWindow::input_rows(Range rows) const {
           inside(down.origin(static_cast<ptrdiff_t>(rows.end) - 1) + down.extent())};
 }
 
+size_t ImageWindow::row_scratch_bytes() const {
+  return checked_product(std::min(down.kernel, down.input), sizeof(const float*));
+}
+
 WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const {
-  const size_t first = taps.count == 0 ? call.input.first_row : static_cast<size_t>(taps.start);
-  return {across,
-          in.channels,
-          call.input.pixels(first),
-          static_cast<size_t>(taps.count),
-          static_cast<size_t>(down.dilation) * call.input.row_stride,
-          call.output.pixels(index)};
+  auto* inputs = reinterpret_cast<const float**>(call.scratch);
+  for (ptrdiff_t tap = 0; tap < taps.count; ++tap) {
+    inputs[tap] = call.inputs[0].pixels(static_cast<size_t>(taps.start + tap * down.dilation)).data;
+  }
+  return {across, in.channels, inputs, static_cast<size_t>(taps.count), call.inputs[0].pixel_stride, call.output.pixels(index)};
 }
 
 }  // namespace oarlock::cpu

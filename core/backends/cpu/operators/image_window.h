@@ -24,7 +24,8 @@ struct ImageWindow {
 
   // See Stage::input_rows.
   Range input_rows(Range rows) const;
-  // The kernel's arguments for one output row of a call.
+  // The kernel's arguments for one output row of a call. They point into its scratch memory.
+  size_t row_scratch_bytes() const;
   WindowRow row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const;
 };
 

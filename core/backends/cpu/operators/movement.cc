@@ -5,12 +5,15 @@
 #include <vector>
 
 #include "core/backends/cpu/operators/operators.h"
+#include "core/backends/cpu/stage.h"
 #include "core/backends/cpu/steps.h"
 #include "core/backends/cpu/strided_loop.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock::cpu {
 namespace {
+
+constexpr size_t kFirstLevelFloats = 4096;
 
 size_t floats_per_element(DType dtype) { return size_of(dtype) / sizeof(float); }
 
@@ -97,7 +100,7 @@ std::unique_ptr<Step> plan_parts(const StepRequest& request, ValueId whole, cons
   for (const ValueId part : parts) widths.push_back(row_floats(part));
   const size_t stride = row_floats(whole);
   // All parts of a few rows go together, while those rows of the whole are in the first-level cache.
-  const size_t band = std::max<size_t>(1, 4096 / stride);
+  const size_t band = std::max<size_t>(1, kFirstLevelFloats / stride);
   const Loop loop{.items = size_between(shape, 0, first), .moved = 2 * static_cast<double>(shape.count())};
   return make_loop_step(loop, request.threads,
                         [=, &parts, &kernels = movement_kernels()](const StepContext& context, Range rows, std::byte*) {
@@ -113,9 +116,43 @@ std::unique_ptr<Step> plan_parts(const StepRequest& request, ValueId whole, cons
                         });
 }
 
+// Joins the channels of a few images.
+class ConcatStage : public Stage {
+ public:
+  explicit ConcatStage(const StepRequest& request)
+      : Stage({{}, request.node.outputs[0], ImageShape::of(request.output_shape())}) {
+    for (size_t input = 0; input < request.node.inputs.size(); ++input) {
+      info_.inputs.push_back({request.node.inputs[input], ImageShape::of(request.input_shape(input))});
+    }
+    info_.is_pointwise = true;
+    info_.treats_images_alike = true;
+  }
+
+  void run(const StageCall& call) const override {
+    // All parts of a few pixels go together, while those pixels of the output are in the first-level cache.
+    const size_t pixels = call.rows.size() * info_.out.width;
+    const size_t run = std::max<size_t>(1, kFirstLevelFloats / info_.out.channels);
+    for (size_t first = 0; first < pixels; first += run) {
+      OutRows output = call.output.pixels(call.rows.begin).from(first);
+      for (size_t input = 0; input < info_.inputs.size(); ++input) {
+        const size_t channels = info_.inputs[input].shape.channels;
+        kernels_.copy(call.inputs[input].pixels(call.rows.begin).from(first), output, std::min(run, pixels - first), channels);
+        output.data += channels;
+      }
+    }
+  }
+
+ private:
+  const MovementKernels& kernels_ = movement_kernels();
+};
+
 std::unique_ptr<Step> plan_concat(const StepRequest& request) {
   const Node& node = request.node;
-  return plan_parts(request, node.outputs[0], node.inputs, node.op.as<op::Concat>()->axis, true);
+  const int axis = normalize_axis(node.op.as<op::Concat>()->axis, request.output_shape().rank());
+  if (request.dtype(0) == DType::kFloat32 && request.output_shape().rank() == 4 && axis == 3 && node.inputs.size() <= kMaxStageInputs) {
+    return make_pipeline(std::make_unique<ConcatStage>(request), request.threads);
+  }
+  return plan_parts(request, node.outputs[0], node.inputs, axis, true);
 }
 
 std::unique_ptr<Step> plan_split(const StepRequest& request) {

@@ -8,7 +8,7 @@ namespace {
 class PoolStage : public Stage {
  public:
   PoolStage(const Node& node, const ImageWindow& window)
-      : Stage({node.inputs[0], node.outputs[0], window.in, window.out}),
+      : Stage({{{node.inputs[0], window.in}}, node.outputs[0], window.out}),
         window_(window),
         kind_(node.op.as<op::Pool>()->kind) {
     info_.flops = static_cast<double>(window.out.floats()) * static_cast<double>(window.down.kernel) *
@@ -16,6 +16,7 @@ class PoolStage : public Stage {
   }
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
+  size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override { return window_.row_scratch_bytes(); }
 
   void run(const StageCall& call) const override {
     for (size_t row = call.rows.begin; row < call.rows.end; ++row) {

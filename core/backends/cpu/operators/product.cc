@@ -67,27 +67,48 @@ class PointwiseStage : public ProductStage {
     info_.least_pixels = 48;
     info_.max_shares = matrices.layout().panels();
     info_.is_pointwise = true;
+    info_.treats_images_alike = true;
+  }
+
+  bool may_overwrite(ValueId value) const override {
+    return ProductStage::may_overwrite(value) && !(scaling_ && value == scaling_->factors);
+  }
+
+  bool take_channel_scaling(const ChannelScaling& scaling) override {
+    if (groups_ > 1 || in().image_floats() * sizeof(float) < 2 * matrices_.bytes()) return false;
+    scaling_ = scaling;
+    info_.inputs[0].value = scaling.image;
+    info_.treats_images_alike = false;
+    return true;
+  }
+
+  size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override { return scaling_ ? matrices_.bytes() : 0; }
+
+  void begin_image(const StepContext& context, size_t image, std::byte* scratch) const override {
+    if (!scaling_) return;
+    matrices_.scale_depths(context.data(scaling_->factors) + image * scaling_->image_stride, floats_at(scratch, 0));
   }
 
   void run(const StageCall& call) const override {
     const MatrixLayout& layout = matrices_.layout();
-    const InRows input = call.input.pixels(call.rows.begin);
-    const OutRows output = call.output.pixels(call.rows.begin);
+    Product product{{call.inputs[0].pixels(call.rows.begin)}, call.rows.size() * info_.out.width,
+                    call.output.pixels(call.rows.begin), residual(call), activation()};
+    if (scaling_) {
+      const float* scaled = floats_at(call.scratch, 0);
+      return layout.multiply(scaled, scaled + layout.floats(), product, call.share);
+    }
     for (size_t group = 0; group < groups_; ++group) {
-      const size_t column = group * layout.columns();
-      matrices_.multiply(group,
-                         {{input.from(0, group * layout.depth())},
-                          call.rows.size() * info_.out.width,
-                          output.from(0, column),
-                          residual(call).from(0, column),
-                          activation()},
-                         call.share);
+      matrices_.multiply(group, product, call.share);
+      product.left.rows.data += layout.depth();
+      product.output.data += layout.columns();
+      product.addend = product.addend.from(0, layout.columns());
     }
   }
 
  private:
   const PackedMatrices& matrices_;
   size_t groups_;
+  std::optional<ChannelScaling> scaling_;
 };
 
 }  // namespace

@@ -51,14 +51,16 @@ struct ConstantWeights {
 // A stage that ends with a product's epilogue.
 class ProductStage : public Stage {
  public:
-  ProductStage(const ProductRequest& request, const ImageShape& in, const ImageShape& out)
-      : Stage({request.data, request.output, in, out}), residual_(request.residual), activation_(request.activation) {}
+  ProductStage(const ProductRequest& request, const ImageShape& input, const ImageShape& output)
+      : Stage({{{request.data, input}}, request.output, output}), residual_(request.residual), activation_(request.activation) {}
 
-  bool may_overwrite(ValueId value) const override { return value == residual_ && value != info_.input; }
+  bool may_overwrite(ValueId value) const override { return value == residual_ && value != info_.inputs[0].value; }
 
  protected:
-  // Null without a residual.
-  InRows residual(const StageCall& call) const { return pixels_like_output(call, residual_); }
+  // The residual from the call's first pixel on, or null.
+  InRows residual(const StageCall& call) const {
+    return ImageView::of(call.context.data(residual_), info_.out, call.image).pixels(call.rows.begin);
+  }
   bool has_residual() const { return residual_ != kNoValue; }
   const op::Unary& activation() const { return activation_; }
   // For kernels that cannot add the residual themselves: adds it to the call's output, then applies the activation.

@@ -44,18 +44,14 @@ class ResizeStage : public Stage {
     return {static_cast<size_t>(*lowest), static_cast<size_t>(*highest) + 1};
   }
 
-  size_t prepare(size_t /*max_rows*/, size_t /*input_pixel_stride*/) override {
-    if (down_.taps == 1) return 0;
-    ScratchLayout layout;
-    layout.add(info_.in.row_floats());
-    indices_offset_ = layout.add(down_.taps);
-    return layout.bytes();
+  size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override {
+    return down_.taps == 1 ? 0 : in().row_floats() * sizeof(float);
   }
 
   void run(const StageCall& call) const override {
     for (size_t row = call.rows.begin; row < call.rows.end; ++row) {
       const InRows source =
-          down_.taps == 1 ? call.input.pixels(static_cast<size_t>(down_.indices[row])) : blend_rows(call, row);
+          down_.taps == 1 ? call.inputs[0].pixels(static_cast<size_t>(down_.indices[row])) : blend_rows(call, row);
       if (across_.taps == 1) {
         kernels_.gather(source, across_.indices.data(), call.output.pixels(row), info_.out.width, info_.out.channels);
       } else {
@@ -66,21 +62,18 @@ class ResizeStage : public Stage {
 
  private:
   OutRows blend_rows(const StageCall& call, size_t row) const {
-    RowSamples samples = down_.from(row);
-    auto* in_band = reinterpret_cast<int32_t*>(call.scratch + indices_offset_);
+    const RowSamples samples = down_.from(row);
+    const OutRows blended{floats_at(call.scratch, 0), in().channels};
     for (size_t tap = 0; tap < samples.taps; ++tap) {
-      in_band[tap] = samples.indices[tap] - static_cast<int32_t>(call.input.first_row);
+      kernels_.add_scaled(call.inputs[0].pixels(static_cast<size_t>(samples.indices[tap])).data, samples.weights[tap],
+                          tap == 0 ? nullptr : blended.data, blended.data, in().row_floats());
     }
-    samples.indices = in_band;
-    const OutRows blended{floats_at(call.scratch, 0), info_.in.channels};
-    kernels_.blend({call.input.data, call.input.row_stride}, samples, blended, 1, info_.in.row_floats());
     return blended;
   }
 
   const MovementKernels& kernels_ = movement_kernels();
   Samples down_;
   Samples across_;
-  size_t indices_offset_ = 0;
 };
 
 std::unique_ptr<Step> plan_resize(const StepRequest& request) {
@@ -105,7 +98,7 @@ std::unique_ptr<Step> plan_resize(const StepRequest& request) {
     const auto found = std::find_if(axes.begin(), axes.end(), [&](const auto& each) { return each.axis == axis; });
     return found != axes.end() ? Samples(*found) : Samples(size_at(output, axis));
   };
-  const StageInfo info{request.node.inputs[0], request.node.outputs[0], image_of(input), image_of(output)};
+  const StageInfo info{{{request.node.inputs[0], image_of(input)}}, request.node.outputs[0], image_of(output)};
   return make_pipeline(std::make_unique<ResizeStage>(info, samples_along(down), samples_along(down + 1)),
                        request.threads);
 }
