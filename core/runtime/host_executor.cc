@@ -24,6 +24,14 @@ void release(HostPlan& plan, std::span<const ValueId> values) {
   for (const ValueId value : values) plan.values[value].constant = {};
 }
 
+void run_step(const Step& step, const Node& node, const StepContext& context) {
+  try {
+    step.run(context);
+  } catch (const Error& error) {
+    fail_at(node, error);
+  }
+}
+
 }  // namespace
 
 std::byte* HostExecutor::Buffer::reserve(size_t bytes) {
@@ -97,7 +105,8 @@ void HostExecutor::run_instruction(HostPlan& plan, const Instruction& instructio
           hold(plan, value, Tensor(plan.values[value].type.dtype, *plan.values[value].type.shape));
         }
       }
-      instruction.step->run({plan.addresses.data(), arena_.get() + instruction.scratch_offset, workers});
+      run_step(*instruction.step, program_.graph().nodes[instruction.nodes.back()],
+               {plan.addresses.data(), arena_.get() + instruction.scratch_offset, workers});
       break;
     case Instruction::Kind::kView: {
       const ValueId input = instruction.inputs[0];
@@ -155,7 +164,7 @@ bool HostExecutor::try_dynamic_step(HostPlan& plan, size_t node_index, const Wor
   for (const ValueId output : node.outputs) {
     hold(plan, output, Tensor(plan.values[output].type.dtype, *plan.values[output].type.shape));
   }
-  step->run({plan.addresses.data(), dynamic_scratch_.reserve(step->prepare()), workers});
+  run_step(*step, node, {plan.addresses.data(), dynamic_scratch_.reserve(step->prepare()), workers});
   return true;
 }
 

@@ -45,6 +45,7 @@ struct StepContext {
 class Step {
  public:
   virtual ~Step() = default;
+  // It may fail on bad data, such as an index out of range, but not from inside a parallel task.
   virtual void run(const StepContext& context) const = 0;
   // Called once, after any absorb() and before any run(). Returns the bytes of scratch memory that a run needs.
   virtual size_t prepare() { return 0; }

@@ -9,6 +9,7 @@
 #include "core/backends/reference/reference.h"
 #include "core/graph/ops/image.h"
 #include "core/graph/ops/movement.h"
+#include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/reduction.h"
 #include "core/runtime/host_program.h"
 
@@ -26,6 +27,7 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::ConvTranspose>, make_conv_transpose},
     {&kOpKind<op::MatMul>, make_matmul},
     {&kOpKind<op::Attention>, make_attention},
+    {&kOpKind<op::Recurrent>, make_recurrent},
     {&kOpKind<op::Pool>, make_pool},
     {&kOpKind<op::Resize>, make_resize},
     {&kOpKind<op::Unary>, make_unary},

@@ -142,7 +142,8 @@ void multiply_rows(const PanelProduct& product, std::index_sequence<kIndices...>
   const size_t taller = product.rows - tiles * height;
 
   Prefetcher prefetcher{reinterpret_cast<uintptr_t>(product.panel), 0};
-  if (product.upcoming_bytes > 0) {
+  // A lone tile reads its weights as fast as they can arrive.
+  if (product.upcoming_bytes > 0 && tiles > 1) {
     const size_t steps = tiles * (product.depth / kFold);
     prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming),
                   std::min<size_t>(64, (product.upcoming_bytes + steps - 1) / steps)};

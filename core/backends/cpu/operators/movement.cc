@@ -8,6 +8,7 @@
 #include "core/backends/cpu/stage.h"
 #include "core/backends/cpu/steps.h"
 #include "core/backends/cpu/strided_loop.h"
+#include "core/base/error.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock::cpu {
@@ -160,31 +161,56 @@ std::unique_ptr<Step> plan_split(const StepRequest& request) {
   return plan_parts(request, node.inputs[0], node.outputs, node.op.as<op::Split>()->axis, false);
 }
 
-// Indices that arrive with the run have to be checked, which a step cannot report, so they are left to the reference
-// back end. It copies each row with one memcpy.
-std::unique_ptr<Step> plan_gather(const StepRequest& request) {
-  const Shape& shape = request.input_shape(0);
-  const int axis = normalize_axis(request.node.op.as<op::Gather>()->axis, shape.rank());
-  const int64_t length = shape[axis];
-  if (request.value(1) == nullptr || length > INT32_MAX) return nullptr;
-  std::vector<int32_t> indices;
-  for (const int64_t index : request.value(1)->to_ints()) {
-    if (index < -length || index >= length) return nullptr;
-    indices.push_back(static_cast<int32_t>(index < 0 ? index + length : index));
+class GatherStep : public Step {
+ public:
+  GatherStep(const StepRequest& request, int axis)
+      : node_(request.node),
+        has_wide_indices_(request.dtype(1) == DType::kInt64),
+        outer_(size_between(request.input_shape(0), 0, axis)),
+        length_(size_at(request.input_shape(0), axis)),
+        inner_(size_between(request.input_shape(0), axis + 1, request.input_shape(0).rank()) * floats_per_element(request.dtype(0))),
+        count_(static_cast<size_t>(request.input_shape(1).count())),
+        tasks_(useful_threads(2 * kMoveCost * static_cast<double>(request.output_shape().count()), request.threads)) {}
+
+  size_t prepare() override { return count_ * sizeof(int32_t); }
+
+  void run(const StepContext& context) const override {
+    auto* indices = reinterpret_cast<int32_t*>(context.scratch);
+    const auto length = static_cast<int64_t>(length_);
+    for (size_t i = 0; i < count_; ++i) {
+      const int64_t index = has_wide_indices_ ? context.data<int64_t>(node_.inputs[1])[i] : context.data<int32_t>(node_.inputs[1])[i];
+      if (index < -length || index >= length) {
+        fail(ErrorCode::kInvalidArgument, "index ", index, " is out of range for an axis of size ", length);
+      }
+      indices[i] = static_cast<int32_t>(index < 0 ? index + length : index);
+    }
+    const InRows from{context.data(node_.inputs[0]), inner_};
+    const OutRows to{context.data(node_.outputs[0]), inner_};
+    context.workers.for_each(tasks_, [&](size_t task, int /*worker*/) {
+      const Share share{task, tasks_};
+      const Range outers = (outer_ >= tasks_ ? share : Share{}).of(outer_);
+      const Range picks = (outer_ >= tasks_ ? Share{} : share).of(count_);
+      for (size_t outer = outers.begin; outer < outers.end; ++outer) {
+        kernels_.gather(from.from(outer * length_), indices + picks.begin, to.from(outer * count_ + picks.begin), picks.size(), inner_);
+      }
+    });
   }
-  const size_t inner = size_between(shape, axis + 1, shape.rank()) * floats_per_element(request.dtype(0));
-  const Loop loop{.items = size_between(shape, 0, axis),
-                  .moved = 2 * static_cast<double>(request.output_shape().count())};
-  return make_loop_step(
-      loop, request.threads,
-      [=, &node = request.node, &kernels = movement_kernels()](const StepContext& context, Range range, std::byte*) {
-        const InRows from{context.data(node.inputs[0]), inner};
-        const OutRows to{context.data(node.outputs[0]), inner};
-        for (size_t outer = range.begin; outer < range.end; ++outer) {
-          kernels.gather(from.from(outer * static_cast<size_t>(length)), indices.data(),
-                         to.from(outer * indices.size()), indices.size(), inner);
-        }
-      });
+
+ private:
+  const MovementKernels& kernels_ = movement_kernels();
+  const Node& node_;
+  bool has_wide_indices_;
+  size_t outer_;
+  size_t length_;
+  size_t inner_;
+  size_t count_;
+  size_t tasks_;
+};
+
+std::unique_ptr<Step> plan_gather(const StepRequest& request) {
+  const int axis = normalize_axis(request.node.op.as<op::Gather>()->axis, request.input_shape(0).rank());
+  if (request.input_shape(0)[axis] > INT32_MAX) return nullptr;
+  return std::make_unique<GatherStep>(request, axis);
 }
 
 }  // namespace

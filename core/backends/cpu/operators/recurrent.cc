@@ -1,0 +1,251 @@
+#include "core/graph/ops/recurrent.h"
+
+#include "core/backends/cpu/kernels/elementwise.h"
+#include "core/backends/cpu/matrix.h"
+#include "core/backends/cpu/operators/operators.h"
+#include "core/backends/cpu/steps.h"
+#include "core/base/error.h"
+
+namespace oarlock::cpu {
+namespace {
+
+using op::BinaryKind;
+using op::Cell;
+using op::Recurrent;
+
+struct Weights {
+  PackedMatrices gates;
+  // A GRU that resets before its product needs that gate first, so the candidate has a matrix of its own.
+  std::optional<PackedMatrices> candidate;
+};
+
+class RecurrentStep : public Step {
+ public:
+  RecurrentStep(const StepRequest& request, const Weights& weights)
+      : node_(request.node),
+        op_(*request.node.op.as<Recurrent>()),
+        weights_(weights),
+        steps_(size_at(request.output_shape(), 0)),
+        batch_(size_at(request.output_shape(), 1)),
+        units_(size_at(request.output_shape(), 2)),
+        width_(static_cast<size_t>(op_.gates()) * units_),
+        has_wide_lengths_(request.has_input(Recurrent::kLengthsInput) &&
+                          request.dtype(Recurrent::kLengthsInput) == DType::kInt64),
+        threads_(useful_threads(static_cast<double>(width_ * units_) * (2 * static_cast<double>(batch_) + kMoveCost / 4),
+                                request.threads)) {}
+
+  double flops() const override { return 2 * static_cast<double>(steps_ * batch_ * width_) * static_cast<double>(units_); }
+
+  size_t prepare() override {
+    ScratchLayout layout;
+    layout.add(checked_product(batch_, width_));
+    hidden_offset_ = layout.add(batch_ * units_);
+    cell_offset_ = layout.add(batch_ * units_);
+    spare_offset_ = layout.add(batch_ * units_);
+    return layout.bytes();
+  }
+
+  void run(const StepContext& context) const override {
+    const State state{{floats_at(context.scratch, 0), width_},
+                      {floats_at(context.scratch, hidden_offset_), units_},
+                      {floats_at(context.scratch, cell_offset_), units_},
+                      {floats_at(context.scratch, spare_offset_), units_}};
+    for (const auto& [input, rows] : {std::pair{Recurrent::kHiddenInput, state.hidden}, {Recurrent::kCellInput, state.cell}}) {
+      const float* first = context.data(node_.input(input));
+      first != nullptr ? std::copy_n(first, batch_ * units_, rows.data) : std::fill_n(rows.data, batch_ * units_, 0.0F);
+    }
+    size_t longest = 0;
+    for (size_t sequence = 0; sequence < batch_; ++sequence) {
+      const size_t length = length_of(context, sequence);
+      longest = std::max(longest, length);
+      for (size_t step = length; step < steps_; ++step) {
+        std::fill_n(context.data(node_.outputs[0]) + (step * batch_ + sequence) * units_, units_, 0.0F);
+      }
+    }
+    for (size_t step = 0; step < longest && !context.workers.cancelled(); ++step) advance(context, state, step);
+    for (size_t output = 1; output < node_.outputs.size(); ++output) {
+      std::copy_n((output == 1 ? state.hidden : state.cell).data, batch_ * units_, context.data(node_.outputs[output]));
+    }
+  }
+
+ private:
+  // A row for each sequence.
+  struct State {
+    OutRows gates;
+    OutRows hidden;
+    OutRows cell;
+    OutRows spare;
+
+    State of(size_t sequence) const {
+      return {gates.from(sequence), hidden.from(sequence), cell.from(sequence), spare.from(sequence)};
+    }
+  };
+
+  size_t length_of(const StepContext& context, size_t sequence) const {
+    const ValueId lengths = node_.input(Recurrent::kLengthsInput);
+    if (lengths == kNoValue) return steps_;
+    const int64_t length = has_wide_lengths_ ? context.data<int64_t>(lengths)[sequence] : context.data<int32_t>(lengths)[sequence];
+    if (length < 0 || length > static_cast<int64_t>(steps_)) {
+      fail(ErrorCode::kInvalidArgument, "a sequence length of ", length, " is outside [0, ", steps_, "]");
+    }
+    return static_cast<size_t>(length);
+  }
+
+  // Weights that are a little too large for the cache would never be found there if they were always read in one
+  // order, so odd steps start with the panels that the step before ended with.
+  void multiply(const StepContext& context, const PackedMatrices& matrix, InRows left, OutRows output, size_t step) const {
+    const size_t panels = matrix.layout().panels();
+    const size_t tasks = std::min(threads_, panels);
+    context.workers.for_each(tasks, [&](size_t task, int /*worker*/) {
+      const Range mine = Share{task, tasks}.of(panels);
+      for (size_t i = 0; i < mine.size(); ++i) {
+        matrix.multiply(0, {{left}, batch_, output}, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
+      }
+    });
+  }
+
+  void advance(const StepContext& context, const State& state, size_t step) const {
+    // Calls visit(the sequence's state, its projected input, its output) for the sequences that have this step.
+    const auto for_each_sequence = [&](const auto& visit) {
+      for (size_t sequence = 0; sequence < batch_; ++sequence) {
+        const size_t length = length_of(context, sequence);
+        if (step >= length) continue;
+        const size_t row = (op_.reverse ? length - 1 - step : step) * batch_ + sequence;
+        visit(state.of(sequence), context.data(node_.inputs[Recurrent::kProjectedInput]) + row * width_,
+              context.data(node_.outputs[0]) + row * units_);
+      }
+    };
+    multiply(context, weights_.gates, state.hidden, state.gates, step);
+    if (op_.cell == Cell::kGru) {
+      if (weights_.candidate) std::fill_n(state.spare.data, batch_ * units_, 0.0F);
+      for_each_sequence([&](const State& own, const float* input, float* /*output*/) { open_gru_gates(own, input); });
+      if (weights_.candidate) multiply(context, *weights_.candidate, state.spare, state.gates.from(0, 2 * units_), step);
+    }
+    for_each_sequence([&](const State& own, const float* input, float* output) {
+      if (op_.cell == Cell::kGru) {
+        update_gru(own, input, context.data(node_.input(Recurrent::kResetBiasInput)));
+      } else if (op_.cell == Cell::kLstm) {
+        update_lstm(own, input, context.data(node_.input(Recurrent::kPeepholeInput)));
+      } else {
+        combine(BinaryKind::kAdd, own.gates.data, input, own.hidden.data);
+        activate(op_.f, own.hidden.data);
+      }
+      std::copy_n(own.hidden.data, units_, output);
+    });
+  }
+
+  void open_gru_gates(const State& own, const float* input) const {
+    combine(BinaryKind::kAdd, own.gates.data, input, own.gates.data, 2);
+    activate(op_.f, own.gates.data, 2);
+    if (weights_.candidate) combine(BinaryKind::kMul, own.gates.data + units_, own.hidden.data, own.spare.data);
+  }
+
+  void update_gru(const State& own, const float* input, const float* reset_bias) const {
+    float* candidate = own.gates.data + 2 * units_;
+    float* hidden = own.hidden.data;
+    if (reset_bias != nullptr) combine(BinaryKind::kAdd, candidate, reset_bias, candidate);
+    if (op_.reset_after) combine(BinaryKind::kMul, candidate, own.gates.data + units_, candidate);
+    combine(BinaryKind::kAdd, candidate, input + 2 * units_, candidate);
+    activate(op_.g, candidate);
+    blend(own.gates.data, hidden, candidate, hidden);
+  }
+
+  void update_lstm(const State& own, const float* input, const float* peepholes) const {
+    float* in = own.gates.data;
+    float* out = in + units_;
+    float* forget = out + units_;
+    float* candidate = forget + units_;
+    float* cell = own.cell.data;
+    const auto open_with_peephole = [&](float* gate) {
+      combine(BinaryKind::kMul, peepholes + (gate - in), cell, own.spare.data);
+      combine(BinaryKind::kAdd, gate, own.spare.data, gate);
+      activate(op_.f, gate);
+    };
+    combine(BinaryKind::kAdd, in, input, in, 4);
+    if (peepholes == nullptr) {
+      activate(op_.f, in, 3);
+    } else {
+      open_with_peephole(in);
+      open_with_peephole(forget);
+    }
+    activate(op_.g, candidate);
+    if (op_.coupled) {
+      blend(in, candidate, cell, cell);
+    } else {
+      combine(BinaryKind::kMul, cell, forget, cell);
+      combine(BinaryKind::kMul, candidate, in, candidate);
+      combine(BinaryKind::kAdd, cell, candidate, cell);
+    }
+    if (peepholes != nullptr) open_with_peephole(out);
+    kernels_.unary(op_.h, {cell, units_}, own.hidden, 1, units_);
+    combine(BinaryKind::kMul, own.hidden.data, out, own.hidden.data);
+  }
+
+  void combine(BinaryKind kind, const float* a, const float* b, float* result, size_t gates = 1) const {
+    kernels_.binary(kind, {{a, 0}}, {{b, 0}}, {result, 0}, 1, gates * units_);
+  }
+
+  // result = gate * a + (1 - gate) * b. It overwrites a.
+  void blend(const float* gate, float* a, const float* b, float* result) const {
+    combine(BinaryKind::kSub, a, b, a);
+    combine(BinaryKind::kMul, a, gate, a);
+    combine(BinaryKind::kAdd, a, b, result);
+  }
+
+  void activate(const op::Unary& function, float* values, size_t gates = 1) const {
+    const OutRows row{values, 0};
+    if (op_.clip > 0) kernels_.unary({op::UnaryKind::kClip, -op_.clip, op_.clip}, row, row, 1, gates * units_);
+    kernels_.unary(function, row, row, 1, gates * units_);
+  }
+
+  const ElementwiseKernels& kernels_ = elementwise_kernels();
+  const Node& node_;
+  const Recurrent& op_;
+  const Weights& weights_;
+  size_t steps_;
+  size_t batch_;
+  size_t units_;
+  size_t width_;
+  bool has_wide_lengths_;
+  size_t threads_;
+  size_t hidden_offset_ = 0;
+  size_t cell_offset_ = 0;
+  size_t spare_offset_ = 0;
+};
+
+PackedMatrices pack_gates(const Tensor& weights, size_t first_gate, size_t gates) {
+  const size_t units = size_at(weights.shape(), 1);
+  PackedMatrices matrix({units, gates * units, units}, 1);
+  matrix.pack(0, {{weights.data<float>() + first_gate * units * units, units}, true}, nullptr);
+  return matrix;
+}
+
+class RecurrentKernel : public Kernel {
+ public:
+  RecurrentKernel(const Tensor& weights, size_t gates, bool resets_first)
+      : weights_{pack_gates(weights, 0, resets_first ? 2 : gates), std::nullopt} {
+    if (resets_first) weights_.candidate = pack_gates(weights, 2, 1);
+  }
+
+  bool has_packed(size_t input) const override { return input == Recurrent::kWeightInput; }
+  std::unique_ptr<Step> plan(const StepRequest& request) const override {
+    return std::make_unique<RecurrentStep>(request, weights_);
+  }
+
+ private:
+  Weights weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph) {
+  const Recurrent& op = *node.op.as<Recurrent>();
+  const Tensor& weights = graph.values[node.inputs[Recurrent::kWeightInput]].constant;
+  const auto has_unary = elementwise_kernels().has_unary;
+  if (!is_float32(node, graph) || weights.size() == 0 || !has_unary(op.f.kind) || !has_unary(op.g.kind) || !has_unary(op.h.kind)) {
+    return nullptr;
+  }
+  return std::make_unique<RecurrentKernel>(weights, static_cast<size_t>(op.gates()), op.cell == Cell::kGru && !op.reset_after);
+}
+
+}  // namespace oarlock::cpu
