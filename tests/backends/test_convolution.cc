@@ -61,13 +61,13 @@ TEST_CASE("pointwise convolutions of every width of panel") {
 }
 
 TEST_CASE("convolutions deeper than one block of the matrix") {
-  const unsigned seed = GENERATE(range(0U, 6U));
+  const unsigned seed = GENERATE(range(0U, 20U));
   CAPTURE(seed);
   TestGraph g(seed);
   op::Window window = op::Window::dense({3, 3});
   window.strides = {2, 1};
-  const int64_t inputs = g.pick({90, 101, 200});
-  const int64_t outputs = g.pick({3, 24, 70});
+  const int64_t inputs = g.pick({90, 96, 101, 208});
+  const int64_t outputs = g.pick({1, 2, 3, 24, 70});
   finish(g, op::Conv{window}, g.input(image_for(g, window, inputs, 5)), {outputs, inputs}, outputs);
 }
 

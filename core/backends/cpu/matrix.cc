@@ -33,8 +33,11 @@ PanelShape folded_panel(const GemmKernels& kernels, size_t depth, size_t columns
     return PanelShape{static_cast<uint32_t>(width), vectors, fold};
   };
   const size_t rest = columns % lanes;
+  if (columns <= 2 && depth_run % lanes == 0 && depth >= 8 * lanes) {
+    return panel(columns, static_cast<uint32_t>(columns), static_cast<uint32_t>(lanes));
+  }
   if (columns <= lanes / 4 && can_quarter) return panel(columns, 1, 4);
-  if (columns <= lanes / 2) return can_quarter && depth >= 64 ? panel(columns, 2, 4) : panel(columns, 1, 2);
+  if (columns <= lanes / 2) return can_quarter && depth >= 32 ? panel(columns, 2, 4) : panel(columns, 1, 2);
   if (columns <= lanes) return depth >= 32 ? panel(columns, 2, 2) : PanelShape{};
   if (rest == 0 || rest > lanes / 2 || columns > 8 * lanes) return {};
   return columns / lanes == 2 ? panel(rest, 1, 2) : panel(lanes + rest, 3, 2);
@@ -48,8 +51,8 @@ MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : ker
   // A block of the left-hand matrix, a panel and the next panel all have to stay in the second-level cache.
   const size_t budget = l2_cache_bytes() / sizeof(float);
   const size_t lanes = kernels_->lanes;
-  const size_t deepest = std::min(kMaxBlockDepth, budget / 4 / (kernels_->max_vectors * lanes));
-  block_depth_ = round_up<size_t>(ceil_div(depth, ceil_div(depth, deepest)), 4);
+  const size_t deepest = std::min(kMaxBlockDepth, budget / 4 / (kernels_->max_vectors * lanes) / 16 * 16);
+  block_depth_ = round_up<size_t>(ceil_div(depth, ceil_div(depth, deepest)), 16);
   block_rows_ = std::max<size_t>(budget * 3 / 8 / block_depth_, 96);
 
   const PanelShape last = folded_panel(*kernels_, depth, columns, depth_run);
@@ -61,7 +64,7 @@ MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : ker
     add_panel(std::min(width * lanes, columns - folded - columns_), width, 1);
   }
   if (folded > 0) add_panel(folded, last.vectors, last.fold);
-  checked_product(depth + 4, step_floats_, sizeof(float));
+  checked_product(depth + 16, step_floats_, sizeof(float));
 }
 
 void MatrixLayout::add_panel(size_t columns, size_t vectors, size_t fold) {

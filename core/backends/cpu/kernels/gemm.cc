@@ -31,7 +31,7 @@ HWY_INLINE Vec repeat(const float* from) {
     return hn::BitCast(kFloats,
                        hn::Set(hn::Repartition<std::conditional_t<kFold == 2, double, float>, Floats>(), pair));
   } else {
-    return hn::LoadDup128(kFloats, from);
+    return kFold == 4 ? hn::LoadDup128(kFloats, from) : load(from);
   }
 }
 
@@ -43,8 +43,10 @@ HWY_INLINE Vec add_pairs(Vec low, Vec high) {
 template <size_t kVectors, size_t kFold>
 HWY_INLINE Vec unfold(const Vec* sums, size_t index) {
   if constexpr (kFold == 1) return sums[index];
-  const Vec pairs = add_pairs(sums[2 * index], sums[std::min(2 * index + 1, kVectors - 1)]);
-  return kFold == 2 ? pairs : add_pairs(pairs, pairs);
+  Vec results = add_pairs(sums[2 * index], sums[std::min(2 * index + 1, kVectors - 1)]);
+  OARLOCK_UNROLL
+  for (size_t added = 2; added < kFold; added *= 2) results = add_pairs(results, results);
+  return results;
 }
 
 // Fetches the upcoming weights a little at every step, so that they arrive spread over the whole product.
@@ -161,13 +163,14 @@ void multiply_panel(const PanelProduct& product) {
 
 void multiply(const PanelProduct& product) {
   using Multiply = void (*)(const PanelProduct&);
-  static constexpr Multiply kByFoldAndVectors[3][4] = {
+  static constexpr Multiply kByFoldAndVectors[4][4] = {
       {multiply_panel<1, 1>, multiply_panel<2, 1>, multiply_panel<3, 1>, multiply_panel<4, 1>},
       {multiply_panel<1, 2>, multiply_panel<2, 2>, multiply_panel<3, 2>},
       {multiply_panel<1, 4>, multiply_panel<2, 4>},
+      {multiply_panel<1, kLanes>, multiply_panel<2, kLanes>},
   };
   const PanelShape& shape = product.shape;
-  kByFoldAndVectors[shape.fold / 2][shape.vectors - 1](product);
+  kByFoldAndVectors[std::min(shape.fold / 2, 3U)][shape.vectors - 1](product);
   if (!runs_in_registers(product.activation)) {
     kElementwise.unary(product.activation, product.output, product.output, product.rows, shape.columns);
   }
@@ -186,7 +189,8 @@ void scale_steps(size_t vectors, const float* panel, const float* factors, size_
 void scale_panel(const PanelShape& shape, const float* panel, const float* factors, size_t depth, float* scaled) {
   if (shape.fold == 1) return scale_steps<1>(shape.vectors, panel, factors, depth, scaled);
   if (shape.fold == 2) return scale_steps<2>(shape.vectors, panel, factors, depth, scaled);
-  scale_steps<4>(shape.vectors, panel, factors, depth, scaled);
+  if (shape.fold == 4) return scale_steps<4>(shape.vectors, panel, factors, depth, scaled);
+  scale_steps<kLanes>(shape.vectors, panel, factors, depth, scaled);
 }
 
 }  // namespace

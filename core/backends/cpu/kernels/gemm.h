@@ -46,7 +46,7 @@ struct PanelProduct {
 
 struct GemmKernels {
   size_t lanes;
-  size_t max_vectors;  // Of a panel. Those folded by 2 have up to 3, and by 4 up to 2.
+  size_t max_vectors;  // Of a panel. Those folded by 2 have up to 3, and by 4 or by `lanes` up to 2.
   bool can_fold;
   void (*multiply)(const PanelProduct& product);
   // Copies a panel, multiplying each depth by its factor.

@@ -69,7 +69,7 @@ void add_scaled(const float* input, float scale, const float* addend, float* out
 // Interleaving the first half of the rows with the second, log2(kLanes) times over, transposes a square.
 HWY_INLINE void transpose_square(Vec (&rows)[kLanes]) {
   OARLOCK_UNROLL
-  for (size_t round = 0; round < hwy::FloorLog2(kLanes); ++round) {
+  for (size_t round = 1; round < kLanes; round *= 2) {
     Vec mixed[kLanes];
     OARLOCK_UNROLL
     for (size_t i = 0; i < kLanes / 2; ++i) {
@@ -94,7 +94,32 @@ HWY_INLINE void transpose_block(InRows input, OutRows output, size_t rows, size_
   }
 }
 
+void interleave(InRows input, size_t rows, size_t columns, float* output, size_t channels) {
+  if (columns < kLanes || channels == 1) {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      constexpr float kZero = 0;
+      copy(channel < rows ? InRows{input.row(channel), 1} : InRows{&kZero, 0}, {output + channel, channels}, columns, 1);
+    }
+    return;
+  }
+  for (size_t next = 0; next < columns; next += kLanes) {
+    const size_t column = std::min(next, columns - kLanes);  // The last vector overlaps the one before.
+    Vec planes[4];
+    OARLOCK_UNROLL
+    for (size_t row = 0; row < 4; ++row) planes[row] = row < rows ? load(input.row(row) + column) : hn::Zero(kFloats);
+    float* to = output + column * channels;
+    if (channels == 2) {
+      hn::StoreInterleaved2(planes[0], planes[1], kFloats, to);
+    } else if (channels == 3) {
+      hn::StoreInterleaved3(planes[0], planes[1], planes[2], kFloats, to);
+    } else {
+      hn::StoreInterleaved4(planes[0], planes[1], planes[2], planes[3], kFloats, to);
+    }
+  }
+}
+
 void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
+  if (rows <= 4 && output.stride == rows && columns >= kLanes) return interleave(input, rows, columns, output.data, rows);
   constexpr size_t kStrip = 64;  // Of input rows, so that whole cache lines of the output are written together.
   for (size_t strip = 0; strip < rows; strip += kStrip) {
     for (size_t column = 0; column < columns; column += kLanes) {
@@ -113,7 +138,7 @@ void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
 
 }  // namespace
 
-const MovementKernels kMovement = {copy, transpose, gather, blend, add_scaled};
+const MovementKernels kMovement = {copy, transpose, interleave, gather, blend, add_scaled};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

@@ -1,4 +1,4 @@
-// Kernels that move floats. The first three keep every bit, so they serve other four-byte types too.
+// Kernels that move floats. The first four keep every bit, so they serve other four-byte types too.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ struct MovementKernels {
   void (*copy)(InRows input, OutRows output, size_t rows, size_t columns);
   // `rows` and `columns` are the input's.
   void (*transpose)(InRows input, OutRows output, size_t rows, size_t columns);
+  // Turns rows into pixels of `channels` floats, at most 4. Channels beyond the input's `rows` are zeros.
+  void (*interleave)(InRows input, size_t rows, size_t columns, float* output, size_t channels);
   // Output row i is input row indices[i].
   void (*gather)(InRows input, const int32_t* indices, OutRows output, size_t rows, size_t columns);
   // Each output row is the weighted sum of its samples.

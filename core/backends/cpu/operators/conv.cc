@@ -21,18 +21,21 @@ PackedMatrices pack_weights(const ConstantWeights& constants, size_t groups, boo
   const size_t columns = size_at(shape, 0) / groups;
   const size_t channels = size_at(shape, 1);
   const size_t taps = size_between(shape, 2, shape.rank());
-  const size_t depth = channels * taps;
+  // A fourth channel of zeros lets a narrow panel be folded.
+  const size_t pixel = is_planar && channels == 3 && columns <= gemm_kernels().lanes / 2 && gemm_kernels().can_fold ? 4 : channels;
+  const size_t depth = pixel * taps;
   Tensor ordered = constants.weights;
-  if (taps > 1 && channels > 1) {
+  if (pixel != channels || (taps > 1 && channels > 1)) {
     // Taps go outside channels, the order in which a patch lies in memory.
-    ordered = make_floats(constants.weights.size());
+    ordered = make_floats(groups * columns * depth);
+    if (pixel != channels) std::fill_n(ordered.data<float>(), ordered.size(), 0.0F);
     const MovementKernels& movement = movement_kernels();
-    for (size_t offset = 0; offset < ordered.size(); offset += depth) {
-      movement.transpose({constants.weights.data<float>() + offset, taps}, {ordered.data<float>() + offset, channels},
-                         channels, taps);
+    for (size_t column = 0; column < groups * columns; ++column) {
+      movement.transpose({constants.weights.data<float>() + column * channels * taps, taps},
+                         {ordered.data<float>() + column * depth, pixel}, channels, taps);
     }
   }
-  PackedMatrices matrices({depth, columns, is_planar ? 1 : channels}, groups);
+  PackedMatrices matrices({depth, columns, pixel}, groups);
   for (size_t group = 0; group < groups; ++group) {
     matrices.pack(group, {{ordered.data<float>() + group * columns * depth, depth}, true},
                   constants.bias_from(group * columns));

@@ -17,6 +17,7 @@ struct PlanarConv {
 std::unique_ptr<Kernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants);
 
 // Each of `matrices` is one group's weights, with a row for each tap and, within that, each input channel.
+// For a planar input they may have more channels than it has, which are read as zeros.
 std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
                                         const PackedMatrices& matrices, size_t groups, bool is_planar);
 

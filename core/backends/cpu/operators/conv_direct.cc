@@ -27,8 +27,9 @@ class DirectConvStage : public ProductStage {
         matrices_(matrices),
         groups_(groups),
         is_planar_(is_planar),
-        copies_band_(is_planar || !stays_inside(window.down) || !stays_inside(window.across)) {
-    info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(matrices.layout().depth());
+        copies_band_(is_planar || !stays_inside(window.down) || !stays_inside(window.across)),
+        pixel_stride_(groups * matrices.layout().depth() / static_cast<size_t>(window.down.kernel * window.across.kernel)) {
+    info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(request.weight_shape.count(1, request.weight_shape.rank()));
     info_.weight_bytes = matrices.bytes();
     info_.least_pixels = 48;
     info_.inputs[0].can_stream = !is_planar;
@@ -40,12 +41,8 @@ class DirectConvStage : public ProductStage {
   size_t prepare(size_t max_rows, bool is_input_streamed) override {
     copies_band_ |= is_input_streamed;
     const size_t band_rows = span_of(window_.down, max_rows);
-    const size_t channels = window_.in.channels;
-    pixel_stride_ = is_planar_ ? 1 : channels;
-    row_stride_ =
-        checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : window_.in.width);
-    channel_stride_ = is_planar_ ? checked_product(band_rows, row_stride_) : 1;
-    const size_t band_floats = checked_product(band_rows, row_stride_, is_planar_ ? channels : 1);
+    row_stride_ = checked_product(pixel_stride_, copies_band_ ? span_of(window_.across, info_.out.width) : in().width);
+    const size_t band_floats = checked_product(band_rows, row_stride_);
     if (band_floats > INT32_MAX) fail(ErrorCode::kUnsupported, "the rows under its window exceed 2^31 elements");
 
     const auto offset = [&](size_t row, ptrdiff_t row_step, size_t column, ptrdiff_t column_step) {
@@ -64,8 +61,8 @@ class DirectConvStage : public ProductStage {
     for (size_t y = 0; y < static_cast<size_t>(window_.down.kernel); ++y) {
       for (size_t x = 0; x < static_cast<size_t>(window_.across.kernel); ++x) {
         const size_t tap = offset(y, window_.down.dilation, x, window_.across.dilation);
-        for (size_t c = 0, count = channels / groups_; c < count; ++c) {
-          *next++ = static_cast<int32_t>(tap + c * channel_stride_);
+        for (size_t c = 0, count = pixel_stride_ / groups_; c < count; ++c) {
+          *next++ = static_cast<int32_t>(tap + c);
         }
       }
     }
@@ -76,7 +73,7 @@ class DirectConvStage : public ProductStage {
     const float* band = copies_band_ ? copy_band(call) : call.inputs[0].pixels(input_rows(call.rows).begin).data;
     const OutRows output = call.output.pixels(call.rows.begin);
     for (size_t group = 0; group < groups_; ++group) {
-      const float* channels = band + group * (window_.in.channels / groups_) * channel_stride_;
+      const float* channels = band + group * (pixel_stride_ / groups_);
       const size_t column = group * matrices_.layout().columns();
       matrices_.multiply(group,
                          {{{channels, 0}, row_offsets_.data(), depth_offsets_.data()},
@@ -90,19 +87,8 @@ class DirectConvStage : public ProductStage {
 
  private:
   const float* copy_band(const StageCall& call) const {
-    float* band = floats_at(call.scratch, 0);
-    if (!is_planar_) {
-      copy_plane(call.inputs[0], call.rows, band);
-      return band;
-    }
-    const ImageShape plane{window_.in.channels, window_.in.height, window_.in.width, 1};
-    for (size_t channel = 0; channel < window_.in.channels; ++channel) {
-      copy_plane(ImageView::of(call.inputs[0].data, plane, channel), call.rows, band + channel * channel_stride_);
-    }
-    return band;
-  }
-
-  void copy_plane(const ImageView& input, Range rows, float* to) const {
+    const Range rows = call.rows;
+    float* to = floats_at(call.scratch, 0);
     const size_t width = row_stride_ / pixel_stride_;
     const size_t left = std::min(width, static_cast<size_t>(window_.across.pad_begin));
     const size_t pixels = std::min(width - left, window_.in.width);
@@ -114,10 +100,16 @@ class DirectConvStage : public ProductStage {
         continue;
       }
       std::fill_n(to, left * pixel_stride_, 0.0F);
-      movement_.copy(input.pixels(static_cast<size_t>(y)), {to + left * pixel_stride_, pixel_stride_}, pixels,
-                     pixel_stride_);
+      const auto row = static_cast<size_t>(y);
+      if (is_planar_) {
+        const InRows planes{call.inputs[0].data + row * in().width, in().height * in().width};
+        movement_.interleave(planes, in().channels, pixels, to + left * pixel_stride_, pixel_stride_);
+      } else {
+        movement_.copy(call.inputs[0].pixels(row), {to + left * pixel_stride_, pixel_stride_}, pixels, pixel_stride_);
+      }
       std::fill(to + (left + pixels) * pixel_stride_, to + row_stride_, 0.0F);
     }
+    return floats_at(call.scratch, 0);
   }
 
   const MovementKernels& movement_ = movement_kernels();
@@ -126,9 +118,8 @@ class DirectConvStage : public ProductStage {
   size_t groups_;
   bool is_planar_;
   bool copies_band_;
-  size_t pixel_stride_ = 0;  // These three are of the band that the product reads.
+  size_t pixel_stride_;  // These two are of the band that the product reads.
   size_t row_stride_ = 0;
-  size_t channel_stride_ = 0;
   std::vector<int32_t> row_offsets_;
   std::vector<int32_t> depth_offsets_;
 };
