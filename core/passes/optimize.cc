@@ -11,6 +11,7 @@ void optimize(Graph& graph, Evaluator evaluate) {
   for (const Rule rule : {
            passes::simplify,
            passes::recognize_activations,
+           passes::recognize_channel_shuffle,
            passes::sink_transposes,
            passes::fold_padding,
            passes::fold_affine,

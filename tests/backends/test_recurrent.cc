@@ -25,13 +25,14 @@ TEST_CASE("recurrent layers with every option") {
   const bool is_lstm = layer.cell == op::Cell::kLstm;
   std::vector<int64_t> lengths;
   for (int64_t sequence = 0; sequence < batch; ++sequence) lengths.push_back(g.pick(sequence == 0 ? 1 : 0, steps));
-  const std::vector<ValueId> inputs = {g.input({steps, batch, layer.gates() * units}),
-                                       g.weights({layer.gates() * units, units}, 1 / std::sqrt(static_cast<float>(units))),
-                                       maybe() ? g.input({batch, units}) : kNoValue,
-                                       is_lstm && maybe() ? g.input({batch, units}) : kNoValue,
-                                       maybe() ? g.input(Tensor::from_ints(lengths)) : kNoValue,
-                                       layer.cell == op::Cell::kGru && maybe() ? g.weights({units}) : kNoValue,
-                                       is_lstm && maybe() ? g.weights({3 * units}) : kNoValue};
+  const std::vector<ValueId> inputs = {
+      g.input({steps, batch, layer.gates() * units}),
+      g.weights({layer.gates() * units, units}, 1 / std::sqrt(static_cast<float>(units))),
+      maybe() ? g.input({batch, units}) : kNoValue,
+      is_lstm && maybe() ? g.input({batch, units}) : kNoValue,
+      maybe() ? g.input(Tensor::from_ints(lengths)) : kNoValue,
+      layer.cell == op::Cell::kGru && maybe() ? g.weights({units}) : kNoValue,
+      is_lstm && maybe() ? g.weights({3 * units}) : kNoValue};
   for (const ValueId output : g.add(layer, inputs, is_lstm ? 3 : 2)) g.output(output);
   check_against_reference(g);
 }

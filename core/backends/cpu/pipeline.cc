@@ -9,11 +9,6 @@
 namespace oarlock::cpu {
 namespace {
 
-double knob(const char* name, double fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atof(text) : fallback;
-}
-
 constexpr size_t kMaxStages = 24;
 constexpr size_t kNoStage = SIZE_MAX;
 
@@ -31,7 +26,9 @@ class Pipeline : public Step {
     return total;
   }
 
-  bool may_overwrite(ValueId input) const override { return members_.size() == 1 && root().stage->may_overwrite(input); }
+  bool may_overwrite(ValueId input) const override {
+    return members_.size() == 1 && root().stage->may_overwrite(input);
+  }
 
   bool absorb(Step& producer, ValueId link) override {
     auto* source = dynamic_cast<Pipeline*>(&producer);
@@ -39,7 +36,9 @@ class Pipeline : public Step {
     for (size_t reader = 0; reader < members_.size(); ++reader) {
       const std::vector<StageInput>& inputs = members_[reader].info().inputs;
       for (size_t input = 0; input < inputs.size(); ++input) {
-        if (inputs[input].value != link || !inputs[input].can_stream || inputs[input].shape != source->root().info().out) continue;
+        if (inputs[input].value != link || !inputs[input].can_stream ||
+            inputs[input].shape != source->root().info().out)
+          continue;
         return try_fold_scaling(*source, reader) || try_stream(*source, reader, input);
       }
     }
@@ -76,7 +75,7 @@ class Pipeline : public Step {
     explicit Member(std::unique_ptr<Stage> own) : stage(std::move(own)) {
       sources.fill(kNoStage);
       // Enough that the cost of a call does not show.
-      static const auto kLeastFloats = static_cast<size_t>(knob("K_FLOATS", 2048));
+      constexpr size_t kLeastFloats = 4096;
       const ImageShape& out = info().out;
       const size_t rows = std::max(ceil_div(info().least_pixels, out.width), ceil_div(kLeastFloats, out.row_floats()));
       band = round_up(std::min(rows, out.height), info().row_multiple);
@@ -114,19 +113,22 @@ class Pipeline : public Step {
 
   bool try_stream(Pipeline& source, size_t reader, size_t input) {
     const auto cache = static_cast<double>(l2_cache_bytes());
-    static const double least = knob("K_LEAST", 0.25);
-    static const double most = knob("K_MOST", 0.8);
     const StageInfo& made = source.root().info();
-    if (static_cast<double>(bytes_of(made.out.image_floats())) < cache * least) return false;
+    const auto image_bytes = static_cast<double>(bytes_of(made.out.image_floats()));
+    if (image_bytes < 0.35 * cache) return false;  // It stays in the cache anyway.
     if (members_.size() + source.members_.size() > kMaxStages) return false;
 
     // Whole vectors keep every pixel aligned.
     const size_t lanes = gemm_kernels().lanes;
-    const bool is_dense = made.needs_dense_output || members_[reader].info().needs_dense_input || made.out.channels <= lanes / 2;
+    const bool is_dense =
+        made.needs_dense_output || members_[reader].info().needs_dense_input || made.out.channels <= lanes / 2;
     const size_t pixel_stride = is_dense ? made.out.channels : round_up(made.out.channels, lanes);
     const size_t ring_rows = ring_rows_for(members_[reader], source.root().band);
-    const double ring_bytes = static_cast<double>(bytes_of(pixel_stride * made.out.width)) * static_cast<double>(ring_rows);
-    if (resident_bytes() + source.resident_bytes() + ring_bytes > cache * most) return false;
+    const double ring_bytes =
+        static_cast<double>(bytes_of(pixel_stride * made.out.width)) * static_cast<double>(ring_rows);
+    // Rings that spill a little still beat an image that is many times the size of the cache.
+    const double budget = std::clamp(image_bytes / 4, 0.8 * cache, 2 * cache);
+    if (resident_bytes() + source.resident_bytes() + ring_bytes > budget) return false;
 
     const size_t first = members_.size();
     for (Member& member : source.members_) {
@@ -163,7 +165,8 @@ class Pipeline : public Step {
   double resident_bytes() const {
     double bytes = 0;
     for (const Member& member : members_) {
-      bytes += static_cast<double>(member.info().weight_bytes + bytes_of(member.ring_rows * member.info().out.width * member.pixel_stride));
+      bytes += static_cast<double>(member.info().weight_bytes +
+                                   bytes_of(member.ring_rows * member.info().out.width * member.pixel_stride));
     }
     return bytes;
   }
@@ -180,7 +183,8 @@ class Pipeline : public Step {
     double needed = 0;
     for (size_t index = 0; index < members_.size(); ++index) {
       const Member& member = members_[index];
-      needed += member.info().flops * static_cast<double>(rows[index].size()) / static_cast<double>(member.info().out.height);
+      needed +=
+          member.info().flops * static_cast<double>(rows[index].size()) / static_cast<double>(member.info().out.height);
       for (const size_t source : member.sources) {
         if (source != kNoStage) rows[source] = member.stage->input_rows(rows[index]);
       }
@@ -202,7 +206,8 @@ class Pipeline : public Step {
     images_ = merges_images ? 1 : info.out.images;
     height_ = merges_images ? info.out.images * info.out.height : info.out.height;
 
-    const double moved = static_cast<double>(info.out.images) * static_cast<double>(input_image_floats() + info.out.image_floats());
+    const double moved =
+        static_cast<double>(info.out.images) * static_cast<double>(input_image_floats() + info.out.image_floats());
     const size_t threads = useful_threads(flops() + (moved + resident_bytes() / sizeof(float)) * kMoveCost, threads_);
     is_parallel_ = threads > 1;
     if (images_ % threads == 0 || images_ >= 8 * threads) return;
@@ -218,9 +223,8 @@ class Pipeline : public Step {
   size_t band_when_alone() const {
     const StageInfo& info = root().info();
     const size_t cache = l2_cache_bytes();
-    static const double small = knob("K_BAND", 0.2);
     // Weights that do not stay in cache are fetched again for each band, so those get taller ones.
-    const size_t budget = info.weight_bytes > cache / 2 ? 4 * cache : static_cast<size_t>(cache * small);
+    const size_t budget = info.weight_bytes > cache / 2 ? 4 * cache : cache / 4;
     const size_t row_bytes = bytes_of(input_image_floats() / info.out.height + info.out.row_floats());
     const size_t slice = ceil_div(height_, slices_);
     const size_t tallest = std::max(root().band, budget / row_bytes);
@@ -239,7 +243,8 @@ class Pipeline : public Step {
   ImageView output_of(const Task& task, const Member& member) const {
     const StageInfo& info = member.info();
     if (member.ring_rows == 0) return ImageView::of(task.context.data(info.output), info.out, task.image);
-    return {floats_at(task.scratch, member.ring_offset), member.pixel_stride, member.pixel_stride * info.out.width, member.ring_rows};
+    return {floats_at(task.scratch, member.ring_offset), member.pixel_stride, member.pixel_stride * info.out.width,
+            member.ring_rows};
   }
 
   // Runs a member until its output holds `wanted`.
@@ -253,7 +258,13 @@ class Pipeline : public Step {
       inputs[input] = source != kNoStage ? output_of(task, members_[source])
                                          : ImageView::of(task.context.data(read.value), read.shape, task.image);
     }
-    StageCall call{task.context, task.image, {}, task.share, inputs.data(), output_of(task, member), task.scratch + member.scratch_offset};
+    StageCall call{task.context,
+                   task.image,
+                   {},
+                   task.share,
+                   inputs.data(),
+                   output_of(task, member),
+                   task.scratch + member.scratch_offset};
 
     size_t& done = progress[index];
     if (done < wanted.begin) done = wanted.begin - wanted.begin % info.row_multiple;
@@ -265,7 +276,8 @@ class Pipeline : public Step {
         const size_t ring = inputs[input].ring_rows;
         if (info.is_pointwise) call.rows.end = std::min(call.rows.end, done + ring - done % ring);
         const Range needed = member.stage->input_rows(call.rows);
-        if (needed.size() > 0 && needed.end > progress[member.sources[input]]) produce(task, progress, member.sources[input], needed);
+        if (needed.size() > 0 && needed.end > progress[member.sources[input]])
+          produce(task, progress, member.sources[input], needed);
       }
       member.stage->run(call);
       done = call.rows.end;

@@ -181,7 +181,8 @@ void scale_steps(size_t vectors, const float* panel, const float* factors, size_
   if constexpr (kFold == 1 || kCanFold) {
     for (size_t k = 0; k < depth; k += kFold) {
       const Vec factor = repeat<kFold>(factors + k);
-      for (size_t v = 0; v < vectors; ++v, panel += kLanes, scaled += kLanes) store(hn::Mul(load(panel), factor), scaled);
+      for (size_t v = 0; v < vectors; ++v, panel += kLanes, scaled += kLanes)
+        store(hn::Mul(load(panel), factor), scaled);
     }
   }
 }

@@ -98,7 +98,8 @@ void interleave(InRows input, size_t rows, size_t columns, float* output, size_t
   if (columns < kLanes || channels == 1) {
     for (size_t channel = 0; channel < channels; ++channel) {
       constexpr float kZero = 0;
-      copy(channel < rows ? InRows{input.row(channel), 1} : InRows{&kZero, 0}, {output + channel, channels}, columns, 1);
+      copy(channel < rows ? InRows{input.row(channel), 1} : InRows{&kZero, 0}, {output + channel, channels}, columns,
+           1);
     }
     return;
   }
@@ -119,7 +120,8 @@ void interleave(InRows input, size_t rows, size_t columns, float* output, size_t
 }
 
 void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
-  if (rows <= 4 && output.stride == rows && columns >= kLanes) return interleave(input, rows, columns, output.data, rows);
+  if (rows <= 4 && output.stride == rows && columns >= kLanes)
+    return interleave(input, rows, columns, output.data, rows);
   constexpr size_t kStrip = 64;  // Of input rows, so that whole cache lines of the output are written together.
   for (size_t strip = 0; strip < rows; strip += kStrip) {
     for (size_t column = 0; column < columns; column += kLanes) {

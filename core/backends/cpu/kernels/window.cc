@@ -60,7 +60,8 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
 
       const float* taps = block + (1 + filter.first_tap) * kLanes;
       // The first column that is sure to be inside.
-      const ptrdiff_t inside = (origin + static_cast<ptrdiff_t>(kEdge)) * pixel_stride + static_cast<ptrdiff_t>(channel);
+      const ptrdiff_t inside =
+          (origin + static_cast<ptrdiff_t>(kEdge)) * pixel_stride + static_cast<ptrdiff_t>(channel);
       for (size_t y = 0; y < input_rows; ++y, taps += kKernel * kLanes) {
         const float* anchor = inputs[y] + inside;
         Vec weights[kKernel];
@@ -151,7 +152,9 @@ template <bool kIsMax>
 void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_rows) {
   // Copies, which the stores cannot alias.
   const WindowAxis across = shared_row.across;
-  const WindowRow row{across, shared_row.channels, shared_row.inputs, shared_row.input_rows, shared_row.pixel_stride, shared_row.output};
+  const WindowRow row{
+      across,           shared_row.channels, shared_row.inputs, shared_row.input_rows, shared_row.pixel_stride,
+      shared_row.output};
   for (ptrdiff_t x = 0; x < across.output; ++x) {
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);

@@ -22,7 +22,8 @@ PackedMatrices pack_weights(const ConstantWeights& constants, size_t groups, boo
   const size_t channels = size_at(shape, 1);
   const size_t taps = size_between(shape, 2, shape.rank());
   // A fourth channel of zeros lets a narrow panel be folded.
-  const size_t pixel = is_planar && channels == 3 && columns <= gemm_kernels().lanes / 2 && gemm_kernels().can_fold ? 4 : channels;
+  const size_t pixel =
+      is_planar && channels == 3 && columns <= gemm_kernels().lanes / 2 && gemm_kernels().can_fold ? 4 : channels;
   const size_t depth = pixel * taps;
   Tensor ordered = constants.weights;
   if (pixel != channels || (taps > 1 && channels > 1)) {

@@ -28,8 +28,10 @@ class DirectConvStage : public ProductStage {
         groups_(groups),
         is_planar_(is_planar),
         copies_band_(is_planar || !stays_inside(window.down) || !stays_inside(window.across)),
-        pixel_stride_(groups * matrices.layout().depth() / static_cast<size_t>(window.down.kernel * window.across.kernel)) {
-    info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(request.weight_shape.count(1, request.weight_shape.rank()));
+        pixel_stride_(groups * matrices.layout().depth() /
+                      static_cast<size_t>(window.down.kernel * window.across.kernel)) {
+    info_.flops = 2.0 * static_cast<double>(window.out.floats()) *
+                  static_cast<double>(request.weight_shape.count(1, request.weight_shape.rank()));
     info_.weight_bytes = matrices.bytes();
     info_.least_pixels = 48;
     info_.inputs[0].can_stream = !is_planar;

@@ -42,8 +42,7 @@ class ConvTransposeStage : public ProductStage {
   }
 
   size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override {
-    return weights_.runs_abut ? 0
-                              : checked_product(in().width, weights_.matrices.layout().columns(), sizeof(float));
+    return weights_.runs_abut ? 0 : checked_product(in().width, weights_.matrices.layout().columns(), sizeof(float));
   }
 
   void run(const StageCall& call) const override {

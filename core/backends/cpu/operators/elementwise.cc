@@ -54,7 +54,10 @@ class BinaryStage : public Stage {
   }
 
   BinaryStage(const Broadcast& broadcast, const Input& a, const Input& b)
-      : Stage({{}, broadcast.output.value, ImageShape::of(broadcast.output.shape)}), kind_(broadcast.kind), a_(a), b_(b) {
+      : Stage({{}, broadcast.output.value, ImageShape::of(broadcast.output.shape)}),
+        kind_(broadcast.kind),
+        a_(a),
+        b_(b) {
     if (a.is_whole) info_.inputs.push_back({a.value, info_.out});
     if (b.is_whole) info_.inputs.push_back({b.value, info_.out});
     info_.flops = static_cast<double>(info_.out.floats());
@@ -70,8 +73,8 @@ class BinaryStage : public Stage {
   }
 
   void run(const StageCall& call) const override {
-    kernels_.binary(kind_, operand(call, a_, 0), operand(call, b_, info_.inputs.size() - 1), call.output.pixels(call.rows.begin),
-                    call.rows.size() * info_.out.width, info_.out.channels);
+    kernels_.binary(kind_, operand(call, a_, 0), operand(call, b_, info_.inputs.size() - 1),
+                    call.output.pixels(call.rows.begin), call.rows.size() * info_.out.width, info_.out.channels);
   }
 
  private:

@@ -50,7 +50,12 @@ WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis
   for (ptrdiff_t tap = 0; tap < taps.count; ++tap) {
     inputs[tap] = call.inputs[0].pixels(static_cast<size_t>(taps.start + tap * down.dilation)).data;
   }
-  return {across, in.channels, inputs, static_cast<size_t>(taps.count), call.inputs[0].pixel_stride, call.output.pixels(index)};
+  return {across,
+          in.channels,
+          inputs,
+          static_cast<size_t>(taps.count),
+          call.inputs[0].pixel_stride,
+          call.output.pixels(index)};
 }
 
 }  // namespace oarlock::cpu

@@ -137,7 +137,8 @@ class ConcatStage : public Stage {
       OutRows output = call.output.pixels(call.rows.begin).from(first);
       for (size_t input = 0; input < info_.inputs.size(); ++input) {
         const size_t channels = info_.inputs[input].shape.channels;
-        kernels_.copy(call.inputs[input].pixels(call.rows.begin).from(first), output, std::min(run, pixels - first), channels);
+        kernels_.copy(call.inputs[input].pixels(call.rows.begin).from(first), output, std::min(run, pixels - first),
+                      channels);
         output.data += channels;
       }
     }
@@ -150,7 +151,8 @@ class ConcatStage : public Stage {
 std::unique_ptr<Step> plan_concat(const StepRequest& request) {
   const Node& node = request.node;
   const int axis = normalize_axis(node.op.as<op::Concat>()->axis, request.output_shape().rank());
-  if (request.dtype(0) == DType::kFloat32 && request.output_shape().rank() == 4 && axis == 3 && node.inputs.size() <= kMaxStageInputs) {
+  if (request.dtype(0) == DType::kFloat32 && request.output_shape().rank() == 4 && axis == 3 &&
+      node.inputs.size() <= kMaxStageInputs) {
     return make_pipeline(std::make_unique<ConcatStage>(request), request.threads);
   }
   return plan_parts(request, node.outputs[0], node.inputs, axis, true);
@@ -168,7 +170,8 @@ class GatherStep : public Step {
         has_wide_indices_(request.dtype(1) == DType::kInt64),
         outer_(size_between(request.input_shape(0), 0, axis)),
         length_(size_at(request.input_shape(0), axis)),
-        inner_(size_between(request.input_shape(0), axis + 1, request.input_shape(0).rank()) * floats_per_element(request.dtype(0))),
+        inner_(size_between(request.input_shape(0), axis + 1, request.input_shape(0).rank()) *
+               floats_per_element(request.dtype(0))),
         count_(static_cast<size_t>(request.input_shape(1).count())),
         tasks_(useful_threads(2 * kMoveCost * static_cast<double>(request.output_shape().count()), request.threads)) {}
 
@@ -178,7 +181,8 @@ class GatherStep : public Step {
     auto* indices = reinterpret_cast<int32_t*>(context.scratch);
     const auto length = static_cast<int64_t>(length_);
     for (size_t i = 0; i < count_; ++i) {
-      const int64_t index = has_wide_indices_ ? context.data<int64_t>(node_.inputs[1])[i] : context.data<int32_t>(node_.inputs[1])[i];
+      const int64_t index =
+          has_wide_indices_ ? context.data<int64_t>(node_.inputs[1])[i] : context.data<int32_t>(node_.inputs[1])[i];
       if (index < -length || index >= length) {
         fail(ErrorCode::kInvalidArgument, "index ", index, " is out of range for an axis of size ", length);
       }
@@ -191,7 +195,8 @@ class GatherStep : public Step {
       const Range outers = (outer_ >= tasks_ ? share : Share{}).of(outer_);
       const Range picks = (outer_ >= tasks_ ? Share{} : share).of(count_);
       for (size_t outer = outers.begin; outer < outers.end; ++outer) {
-        kernels_.gather(from.from(outer * length_), indices + picks.begin, to.from(outer * count_ + picks.begin), picks.size(), inner_);
+        kernels_.gather(from.from(outer * length_), indices + picks.begin, to.from(outer * count_ + picks.begin),
+                        picks.size(), inner_);
       }
     });
   }

@@ -91,8 +91,11 @@ class PointwiseStage : public ProductStage {
 
   void run(const StageCall& call) const override {
     const MatrixLayout& layout = matrices_.layout();
-    Product product{{call.inputs[0].pixels(call.rows.begin)}, call.rows.size() * info_.out.width,
-                    call.output.pixels(call.rows.begin), residual(call), activation()};
+    Product product{{call.inputs[0].pixels(call.rows.begin)},
+                    call.rows.size() * info_.out.width,
+                    call.output.pixels(call.rows.begin),
+                    residual(call),
+                    activation()};
     if (scaling_) {
       const float* scaled = floats_at(call.scratch, 0);
       return layout.multiply(scaled, scaled + layout.floats(), product, call.share);

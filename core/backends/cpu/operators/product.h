@@ -52,7 +52,9 @@ struct ConstantWeights {
 class ProductStage : public Stage {
  public:
   ProductStage(const ProductRequest& request, const ImageShape& input, const ImageShape& output)
-      : Stage({{{request.data, input}}, request.output, output}), residual_(request.residual), activation_(request.activation) {}
+      : Stage({{{request.data, input}}, request.output, output}),
+        residual_(request.residual),
+        activation_(request.activation) {}
 
   bool may_overwrite(ValueId value) const override { return value == residual_ && value != info_.inputs[0].value; }
 

@@ -31,10 +31,13 @@ class RecurrentStep : public Step {
         width_(static_cast<size_t>(op_.gates()) * units_),
         has_wide_lengths_(request.has_input(Recurrent::kLengthsInput) &&
                           request.dtype(Recurrent::kLengthsInput) == DType::kInt64),
-        threads_(useful_threads(static_cast<double>(width_ * units_) * (2 * static_cast<double>(batch_) + kMoveCost / 4),
-                                request.threads)) {}
+        threads_(
+            useful_threads(static_cast<double>(width_ * units_) * (2 * static_cast<double>(batch_) + kMoveCost / 4),
+                           request.threads)) {}
 
-  double flops() const override { return 2 * static_cast<double>(steps_ * batch_ * width_) * static_cast<double>(units_); }
+  double flops() const override {
+    return 2 * static_cast<double>(steps_ * batch_ * width_) * static_cast<double>(units_);
+  }
 
   size_t prepare() override {
     ScratchLayout layout;
@@ -50,7 +53,8 @@ class RecurrentStep : public Step {
                       {floats_at(context.scratch, hidden_offset_), units_},
                       {floats_at(context.scratch, cell_offset_), units_},
                       {floats_at(context.scratch, spare_offset_), units_}};
-    for (const auto& [input, rows] : {std::pair{Recurrent::kHiddenInput, state.hidden}, {Recurrent::kCellInput, state.cell}}) {
+    for (const auto& [input, rows] :
+         {std::pair{Recurrent::kHiddenInput, state.hidden}, {Recurrent::kCellInput, state.cell}}) {
       const float* first = context.data(node_.input(input));
       first != nullptr ? std::copy_n(first, batch_ * units_, rows.data) : std::fill_n(rows.data, batch_ * units_, 0.0F);
     }
@@ -84,7 +88,8 @@ class RecurrentStep : public Step {
   size_t length_of(const StepContext& context, size_t sequence) const {
     const ValueId lengths = node_.input(Recurrent::kLengthsInput);
     if (lengths == kNoValue) return steps_;
-    const int64_t length = has_wide_lengths_ ? context.data<int64_t>(lengths)[sequence] : context.data<int32_t>(lengths)[sequence];
+    const int64_t length =
+        has_wide_lengths_ ? context.data<int64_t>(lengths)[sequence] : context.data<int32_t>(lengths)[sequence];
     if (length < 0 || length > static_cast<int64_t>(steps_)) {
       fail(ErrorCode::kInvalidArgument, "a sequence length of ", length, " is outside [0, ", steps_, "]");
     }
@@ -93,7 +98,8 @@ class RecurrentStep : public Step {
 
   // Weights that are a little too large for the cache would never be found there if they were always read in one
   // order, so odd steps start with the panels that the step before ended with.
-  void multiply(const StepContext& context, const PackedMatrices& matrix, InRows left, OutRows output, size_t step) const {
+  void multiply(const StepContext& context, const PackedMatrices& matrix, InRows left, OutRows output,
+                size_t step) const {
     const size_t panels = matrix.layout().panels();
     const size_t tasks = std::min(threads_, panels);
     context.workers.for_each(tasks, [&](size_t task, int /*worker*/) {
@@ -119,7 +125,8 @@ class RecurrentStep : public Step {
     if (op_.cell == Cell::kGru) {
       if (weights_.candidate) std::fill_n(state.spare.data, batch_ * units_, 0.0F);
       for_each_sequence([&](const State& own, const float* input, float* /*output*/) { open_gru_gates(own, input); });
-      if (weights_.candidate) multiply(context, *weights_.candidate, state.spare, state.gates.from(0, 2 * units_), step);
+      if (weights_.candidate)
+        multiply(context, *weights_.candidate, state.spare, state.gates.from(0, 2 * units_), step);
     }
     for_each_sequence([&](const State& own, const float* input, float* output) {
       if (op_.cell == Cell::kGru) {
@@ -242,10 +249,12 @@ std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph) {
   const Recurrent& op = *node.op.as<Recurrent>();
   const Tensor& weights = graph.values[node.inputs[Recurrent::kWeightInput]].constant;
   const auto has_unary = elementwise_kernels().has_unary;
-  if (!is_float32(node, graph) || weights.size() == 0 || !has_unary(op.f.kind) || !has_unary(op.g.kind) || !has_unary(op.h.kind)) {
+  if (!is_float32(node, graph) || weights.size() == 0 || !has_unary(op.f.kind) || !has_unary(op.g.kind) ||
+      !has_unary(op.h.kind)) {
     return nullptr;
   }
-  return std::make_unique<RecurrentKernel>(weights, static_cast<size_t>(op.gates()), op.cell == Cell::kGru && !op.reset_after);
+  return std::make_unique<RecurrentKernel>(weights, static_cast<size_t>(op.gates()),
+                                           op.cell == Cell::kGru && !op.reset_after);
 }
 
 }  // namespace oarlock::cpu
