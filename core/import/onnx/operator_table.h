@@ -16,12 +16,25 @@ struct Operator {
   Term (*convert)(SourceNode& node);
 };
 
+std::span<const Operator> attention_operators();
+std::span<const Operator> control_operators();
+std::span<const Operator> einsum_operators();
 std::span<const Operator> elementwise_operators();
+std::span<const Operator> fused_operators();
+std::span<const Operator> generator_operators();
 std::span<const Operator> image_operators();
+std::span<const Operator> indexing_operators();
 std::span<const Operator> linear_operators();
+std::span<const Operator> loss_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalization_operators();
+std::span<const Operator> packing_operators();
+std::span<const Operator> quantized_operators();
+std::span<const Operator> recurrent_operators();
 std::span<const Operator> reduction_operators();
+std::span<const Operator> sampling_operators();
+std::span<const Operator> sequence_operators();
+std::span<const Operator> signal_operators();
 
 inline bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 

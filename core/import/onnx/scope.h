@@ -7,9 +7,9 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/graph/term.h"
 #include "core/import/onnx/dependencies.h"
 #include "core/import/onnx/tensors.h"
-#include "core/graph/term.h"
 #include "core/import/unsupported.h"
 
 namespace oarlock::onnx {

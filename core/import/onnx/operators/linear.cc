@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/graph/ops/numeric.h"
 #include "core/import/onnx/operator_table.h"
 #include "core/import/onnx/operators/shared.h"
 
@@ -69,6 +70,7 @@ namespace {
 
 Term conv(SourceNode& node) { return convolve(node, node.input(0), node.input(1), node.input(2)); }
 Term gemm(SourceNode& node) { return general_matmul(node, node.input(0), node.input(1), node.input(2)); }
+Term determinant(SourceNode& node) { return node.input(0).apply(op::Determinant{}); }
 Term mat_mul(SourceNode& node) { return numpy_matmul(node.input(0), node.input(1)); }
 
 Term conv_transpose(SourceNode& node) {
@@ -111,6 +113,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"CausalConvWithState", causal_conv_with_state},
     {"Conv", conv},
     {"ConvTranspose", conv_transpose},
+    {"Det", determinant},
     {"Gemm", gemm},
     {"GroupedMatMul", grouped_matmul},
     {"MatMul", mat_mul},
