@@ -32,7 +32,7 @@ constexpr double kMoveCost = 16;
 
 // How many of `threads` are worth waking for this much work.
 inline size_t useful_threads(double work, int threads) {
-  constexpr double kLeastPerThread = 3e5;
+  constexpr double kLeastPerThread = 5e5;
   return static_cast<size_t>(std::clamp<double>(work / kLeastPerThread, 1, threads));
 }
 
