@@ -30,11 +30,12 @@ struct AdaptivePool {
 
 enum class Interpolation : uint8_t { kNearest, kLinear, kCubic };
 
-// How an output index maps to an input coordinate; these are ONNX's definitions.
+// How an output index maps to an input coordinate; all but Paddle's are ONNX's definitions.
 enum class Coordinates : uint8_t {
   kHalfPixel,
   kHalfPixelSymmetric,
   kPytorchHalfPixel,
+  kPaddleHalfPixel,  // As kHalfPixel, but a lone output lies at -0.5.
   kAlignCorners,
   kAsymmetric,
   kHalfPixelForNearest,  // (index + 0.5) / scale

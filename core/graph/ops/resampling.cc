@@ -32,6 +32,9 @@ Real coordinate(Coordinates mode, const AxisMap& map, int64_t index) {
     case Coordinates::kPytorchHalfPixel:
       if (map.output == 1) return 0;
       break;
+    case Coordinates::kPaddleHalfPixel:
+      if (map.output == 1) return -kHalf;
+      break;
     case Coordinates::kAlignCorners:
       return map.output == 1 ? 0 : x * (size - 1) / last_output;
     case Coordinates::kAsymmetric:

@@ -98,6 +98,12 @@ void transposed_convolution(Call& call, Builder& builder) {
   call.set_output("Output", layout.leave(y));
 }
 
+bool may_be_uneven(const op::Window& window) {
+  if (window.padding == op::Padding::kExplicit) return window.pads_begin != window.pads_end;
+  return window.strides != Dims::filled(window.rank(), 1) ||
+         std::ranges::any_of(window.kernel, [](int64_t size) { return size % 2 == 0; });
+}
+
 template <int kSpatial>
 void pool(Call& call, Builder& builder) {
   const Layout layout(call, builder, "data_format", kSpatial);
@@ -117,10 +123,18 @@ void pool(Call& call, Builder& builder) {
   } else if (is_adaptive) {
     y = builder.add(op::AdaptivePool{is_max ? op::PoolKind::kMax : op::PoolKind::kAverage, window.kernel}, {x});
   } else {
+    // Paddle's CPU kernel then counts the leading padding at both ends, and its other kernels do not.
+    if (!is_max && !excludes_padding && may_be_uneven(window)) Call::unsupported("counting uneven padding");
     const op::PoolKind average = excludes_padding ? op::PoolKind::kAverage : op::PoolKind::kAveragePadded;
     y = builder.add(op::Pool{is_max ? op::PoolKind::kMax : average, window}, {x});
   }
   call.set_output("Out", layout.leave(y));
+}
+
+// What adaptive max pooling is saved as. The indices are not computed.
+void max_pool_with_index(Call& call, Builder& builder) {
+  if (call.flag("ceil_mode")) Call::unsupported("ceil_mode");
+  pool<2>(call, builder);
 }
 
 op::Resize read_sampling(Call& call, op::Interpolation interpolation) {
@@ -132,7 +146,7 @@ op::Resize read_sampling(Call& call, op::Interpolation interpolation) {
     resize.rounding = op::NearestRounding::kHalfUp;
   } else if (interpolation == op::Interpolation::kCubic ||
              (interpolation == op::Interpolation::kLinear && uses_centres)) {
-    resize.coordinates = op::Coordinates::kHalfPixel;
+    resize.coordinates = op::Coordinates::kPaddleHalfPixel;
   } else {
     resize.coordinates = op::Coordinates::kAsymmetric;
     resize.rounding = op::NearestRounding::kFloor;
@@ -201,6 +215,7 @@ constexpr Conversion kConversions[] = {
     {"depthwise_conv2d_transpose", transposed_convolution<2>},
     {"conv3d_transpose", transposed_convolution<3>},
     {"pool2d", pool<2>},
+    {"max_pool2d_with_index", max_pool_with_index},
     {"pool3d", pool<3>},
     {"nearest_interp", interpolate<kNearest, 2>},
     {"nearest_interp_v2", interpolate<kNearest, 2>},
