@@ -53,6 +53,17 @@ std::optional<WithScalar> match_shifted(const Rewriter& rewriter, ValueId value)
   return split_either(rewriter, match(rewriter, value, op::BinaryKind::kAdd));
 }
 
+std::optional<WithScalar> match_power(const Rewriter& rewriter, ValueId value) {
+  const Node* node = match(rewriter, value, op::BinaryKind::kPow);
+  if (node == nullptr) return std::nullopt;
+  // Unlike the other operators' operands, an exponent may be an integer.
+  const Tensor exponent = rewriter.constant_of(node->inputs[1]);
+  if (exponent.defined() && exponent.rank() == 0 && exponent.dtype() == DType::kInt64) {
+    return WithScalar{node->inputs[0], static_cast<double>(*exponent.data<int64_t>())};
+  }
+  return split_scalar(rewriter, node, 1);
+}
+
 bool nearly_equal(double a, double b) { return std::abs(a - b) <= 1e-6 * std::abs(b); }
 
 const op::Unary* activation_of(const Op& op) {

@@ -20,6 +20,8 @@ struct WithScalar {
 std::optional<WithScalar> match_scaled(const Rewriter& rewriter, ValueId value);
 // value + scalar, from an addition either way round or a subtraction.
 std::optional<WithScalar> match_shifted(const Rewriter& rewriter, ValueId value);
+// value to the power of scalar.
+std::optional<WithScalar> match_power(const Rewriter& rewriter, ValueId value);
 
 // Equal but for the rounding of an exporter that works in float32.
 bool nearly_equal(double a, double b);

@@ -135,7 +135,11 @@ void attention(const op::Attention& op, const Call& call) {
   Tensor scores = compute(op::MatMul{.transpose_b = true}, {input(0), input(1)});
   for (double& score : scores.values<double>()) score *= op.scale;
   if (call.optional(3)) scores = compute(op::Binary{}, {scores, to_double(call.inputs[3])});
-  convert_into(by_head(compute(op::MatMul{}, {compute(op::Softmax{}, {scores}), input(2)})), call.outputs[0]);
+  const Tensor highest = compute(op::Reduce{op::ReduceKind::kMax}, {scores, Tensor::from_ints(Dims{-1}.span())});
+  const Tensor is_masked =
+      compute(op::Binary{op::BinaryKind::kEqual}, {highest, Tensor::scalar(-std::numeric_limits<double>::infinity())});
+  const Tensor weights = compute(op::Where{}, {is_masked, Tensor::scalar(0.0), compute(op::Softmax{}, {scores})});
+  convert_into(by_head(compute(op::MatMul{}, {weights, input(2)})), call.outputs[0]);
 }
 
 constexpr std::array kKernels = {

@@ -122,8 +122,9 @@ void Attention::infer(Inference& inference) const {
   Shape shape = ranked_input(inference, 0, 4, "queries");
   const int heads = heads_inner ? 2 : 1;
   const int length = heads_inner ? 1 : 2;
-  shape[0] = unify(shape[0], unify(k[0], v[0], "batch sizes"), "batch sizes");
-  shape[heads] = unify(shape[heads], unify(k[heads], v[heads], "numbers of heads"), "numbers of heads");
+  for (const int axis : {0, heads}) {
+    shape[axis] = broadcast(Shape{shape[axis]}, broadcast(Shape{k[axis]}, Shape{v[axis]}))[0];
+  }
   unify(shape[3], k[3], "head sizes of the queries and the keys");
   const Shape scores{shape[0], shape[heads], shape[length], unify(k[length], v[length], "numbers of keys and values")};
   if (inference.has_input(3)) {

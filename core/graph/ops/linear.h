@@ -55,7 +55,8 @@ struct MatMul {
 // softmax(scale * q k' + mask) v.
 // Inputs: q [B, H, S, D], k [B, H, T, D], v [B, H, T, E], and optionally a float mask that broadcasts to
 // [B, H, S, T]. Output: [B, H, S, E]. With `heads_inner`, q, k, v and the output all have axes 1 and 2 swapped,
-// which is how projections leave them.
+// which is how projections leave them. B and H broadcast between q, k and v. A query whose keys are all masked with
+// minus infinity gives zeros.
 struct Attention {
   static constexpr std::string_view kName = "Attention";
   float scale = 1;

@@ -1,4 +1,7 @@
 // Attention, a block of queries at a time, so that the scores never leave the cache.
+#include <algorithm>
+#include <cmath>
+
 #include "core/backends/cpu/kernels/elementwise.h"
 #include "core/backends/cpu/kernels/reduction.h"
 #include "core/backends/cpu/matrix.h"
@@ -18,6 +21,9 @@ class Heads {
 
   static Heads of(ValueId value, const Shape& shape, bool heads_inner) {
     Dims strides = shape.strides();
+    for (const int axis : {0, heads_inner ? 2 : 1}) {
+      if (shape[axis] == 1) strides[axis] = 0;
+    }
     if (heads_inner) std::swap(strides[1], strides[2]);
     return {value, strides};
   }
@@ -80,12 +86,24 @@ class Attender {
           {{q_.rows(context, batch, head).from(rows.begin)}, rows.size(), scores, adds_mask_apart ? InRows{} : mask});
       if (adds_mask_apart) elementwise.binary(op::BinaryKind::kAdd, {scores}, {mask, true}, scores, rows.size(), keys_);
       reduction_kernels().softmax_rows(scores, scores, rows.size(), keys_, false);
+      if (mask.data != nullptr) clear_masked_rows(scores, mask, rows.size());
       value_layout_.multiply(values, values + value_layout_.floats(),
                              {{scores}, rows.size(), output_.rows(context, batch, head).from(rows.begin)});
     }
   }
 
  private:
+  // The softmax of a row that is wholly masked is NaN.
+  void clear_masked_rows(const OutRows& weights, const InRows& mask, size_t rows) const {
+    const auto is_masked = [](float value) { return std::isinf(value) && value < 0; };
+    const size_t columns = mask_.repeats_along_rows() ? 1 : keys_;
+    for (size_t row = 0; row < rows; ++row) {
+      if (std::ranges::all_of(std::span(mask.from(row).data, columns), is_masked)) {
+        std::fill_n(weights.from(row).data, keys_, 0.0F);
+      }
+    }
+  }
+
   float scale_;
   size_t heads_;
   size_t queries_;
@@ -108,7 +126,8 @@ std::unique_ptr<Step> plan_attention(const StepRequest& request) {
   const op::Attention& attention = *request.node.op.as<op::Attention>();
   const Shape& q = request.input_shape(0);
   const int row_axis = attention.heads_inner ? 1 : 2;
-  const Shape scores = {q[0], q[3 - row_axis], q[row_axis], request.input_shape(1)[row_axis]};
+  const Shape scores = {request.output_shape()[0], request.output_shape()[3 - row_axis], q[row_axis],
+                        request.input_shape(1)[row_axis]};
   const Attender attender(request, attention, scores);
   const Loop loop{
       .items = size_between(scores, 0, 2) * attender.blocks_per_head(),
