@@ -33,7 +33,8 @@ Taps::Taps(Filter filter, const Placement& placement, int32_t pixels)
   const bool picks_one = is_copy || filter == Filter::kNearest;
   const double radius = picks_one ? 0.5 : filter == Filter::kAntialias ? std::max(placement.step, 1.0) : 1.0;
   count = static_cast<size_t>(std::min<double>(std::ceil(2 * radius), pixels));
-  weights.resize(checked_size(checked_mul(static_cast<int64_t>(count), static_cast<int64_t>(padded_size))));
+  weights.resize(
+      checked_size(checked_mul(round_up<int64_t>(static_cast<int64_t>(count), 2), static_cast<int64_t>(padded_size))));
 
   const double last_first = pixels - static_cast<double>(count);
   const double slope = 1 / radius;

@@ -32,7 +32,7 @@ struct Taps {
   size_t count;
   bool is_copy;  // Element i is just pixel firsts[0] + i.
   std::vector<int32_t> firsts;
-  std::vector<float> weights;
+  std::vector<float> weights;  // Padded with zeros to an even number of taps.
 };
 
 }  // namespace oarlock::image

@@ -77,10 +77,11 @@ Case random_case(std::mt19937& random) {
              crop.y + crop.height + below(2)};
   const int row_bytes = picture.width * kPixelBytes[static_cast<int>(picture.format)];
   const int stride = row_bytes + below(2) * below(9);
-  made.memory.resize(static_cast<size_t>(stride * (picture.height - 1) + row_bytes));
+  const int last_row = stride * (picture.height - 1);
+  made.memory.resize(static_cast<size_t>(last_row) + static_cast<size_t>(row_bytes));
   for (uint8_t& byte : made.memory) byte = static_cast<uint8_t>(random());
   picture.stride = below(2) ? stride : -stride;
-  picture.top_row = made.memory.data() + (picture.stride < 0 ? stride * (picture.height - 1) : 0);
+  picture.top_row = made.memory.data() + (picture.stride < 0 ? last_row : 0);
   made.options = {crop,
                   static_cast<Fit>(below(4)),
                   static_cast<Filter>(below(3)),

@@ -16,6 +16,14 @@ Filter = Literal["linear", "nearest", "antialias"]
 Layout = Literal["nchw", "nhwc"]
 ChannelOrder = Literal["rgb", "bgr"]
 
+_CHOICES = {
+    "format": get_args(PixelFormat),
+    "fit": get_args(Fit),
+    "filter": get_args(Filter),
+    "layout": get_args(Layout),
+    "channel_order": get_args(ChannelOrder),
+}
+_BATCH_TYPES = (np.dtype(np.float32), np.dtype(np.uint8))
 _FORMATS_BY_CHANNELS = {1: ("gray",), 3: ("rgb", "bgr"), 4: ("rgba", "bgra")}
 _LARGEST_INT32 = 2**31 - 1
 
@@ -62,19 +70,19 @@ def image_to_tensor(
     formats = _FORMATS_BY_CHANNELS[pixels.shape[2]]
     if format is not None and format not in formats:
         raise InvalidArgumentError(f"a picture of {pixels.shape[2]} channels is one of {formats}, not {format!r}")
-    if not (isinstance(batch, np.ndarray) and batch.dtype in (np.float32, np.uint8) and batch.flags.carray):
+    if not (isinstance(batch, np.ndarray) and batch.dtype in _BATCH_TYPES and batch.flags.carray):
         raise InvalidArgumentError("batch must be a writable, contiguous numpy array of float32 or uint8")
     if not 0 <= slot <= _LARGEST_INT32:
         raise InvalidArgumentError(f"the batch has no slot {slot}")
     x, y, width, height = crop
     choices = [
-        _index(Fit, fit, "fit"),
-        _index(Filter, filter, "filter"),
-        _index(Layout, layout, "layout"),
-        _index(ChannelOrder, channel_order, "channel_order"),
+        _index(fit, "fit"),
+        _index(filter, "filter"),
+        _index(layout, "layout"),
+        _index(channel_order, "channel_order"),
     ]
     values = [*_per_channel(mean, "mean"), *_per_channel(scale, "scale"), *_per_channel(pad, "pad")]
-    code = _index(PixelFormat, format or formats[0], "format")
+    code = _index(format or formats[0], "format")
     return ImageMapping(*_native.image_to_tensor(pixels, code, batch, slot, [x, y, width, height, *choices], values))
 
 
@@ -91,15 +99,15 @@ def _rows_of_pixels(array: NDArray[Any]) -> NDArray[np.uint8]:
     return pixels if has_packed_rows else pixels.copy()
 
 
-def _index(choices: Any, choice: str, name: str) -> int:
-    known = get_args(choices)
+def _index(choice: str, name: str) -> int:
+    known = _CHOICES[name]
     if choice not in known:
         raise InvalidArgumentError(f"{name} must be one of {known}, not {choice!r}")
     return known.index(choice)
 
 
 def _per_channel(value: Any, name: str) -> Sequence[float]:
-    values = (value,) if np.isscalar(value) else tuple(value)
+    values = tuple(value) if hasattr(value, "__len__") else (value,)
     if len(values) not in (1, 3):
         raise InvalidArgumentError(f"{name} must be one number or three, not {len(values)}")
     return values * (3 // len(values))

@@ -23,15 +23,21 @@ HWY_INLINE Vector byte_of(hn::Vec<Ints> words) {
 
 HWY_INLINE Vector widen(hn::Vec<Bytes> bytes) { return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, bytes)); }
 
-HWY_INLINE void store_colour(Vector a, Vector b, Vector c, const float* luma, float* planes, size_t padded_size) {
+// Stores to a plane, or adds to it.
+template <bool kAdds>
+HWY_INLINE void put(Vector values, float* plane) {
+  hn::StoreU(kAdds ? hn::Add(values, hn::LoadU(kFloats, plane)) : values, kFloats, plane);
+}
+
+template <bool kAdds>
+HWY_INLINE void put_colour(Vector a, Vector b, Vector c, const float* luma, float* planes, size_t padded_size) {
   if (luma != nullptr) {
     const Vector last = hn::Mul(c, hn::Set(kFloats, luma[2]));
-    const Vector sum = hn::MulAdd(a, hn::Set(kFloats, luma[0]), hn::MulAdd(b, hn::Set(kFloats, luma[1]), last));
-    hn::StoreU(sum, kFloats, planes);
+    put<kAdds>(hn::MulAdd(a, hn::Set(kFloats, luma[0]), hn::MulAdd(b, hn::Set(kFloats, luma[1]), last)), planes);
   } else {
-    hn::StoreU(a, kFloats, planes);
-    hn::StoreU(b, kFloats, planes + padded_size);
-    hn::StoreU(c, kFloats, planes + 2 * padded_size);
+    put<kAdds>(a, planes);
+    put<kAdds>(b, planes + padded_size);
+    put<kAdds>(c, planes + 2 * padded_size);
   }
 }
 
@@ -42,48 +48,55 @@ void split(const uint8_t* pixels, RowFormat format, size_t size, float* planes) 
     } else if (format.pixel_bytes == 3) {
       hn::Vec<Bytes> a, b, c;
       hn::LoadInterleaved3(kBytes, pixels, a, b, c);
-      store_colour(widen(a), widen(b), widen(c), format.luma, planes + x, size);
+      put_colour<false>(widen(a), widen(b), widen(c), format.luma, planes + x, size);
     } else {
       const auto words = hn::BitCast(kInts, hn::LoadU(hn::Repartition<uint8_t, Ints>(), pixels));
-      store_colour(byte_of<0>(words), byte_of<1>(words), byte_of<2>(words), format.luma, planes + x, size);
+      put_colour<false>(byte_of<0>(words), byte_of<1>(words), byte_of<2>(words), format.luma, planes + x, size);
     }
   }
 }
 
-// One gather fetches a whole pixel for each lane. kTaps is 0 for any number of taps.
-template <size_t kPixelBytes, size_t kTaps>
-void filter(const uint8_t* pixels, const float* luma, const Taps& taps, float* planes) {
+// One channel of two neighbouring pixels, which `low` and `high` hold the eight bytes from.
+template <int kPixelBytes, int kChannel>
+HWY_INLINE Vector mix(hn::Vec<Ints> low, hn::Vec<Ints> high, Vector left_weight, Vector right_weight) {
+  constexpr int kRight = kPixelBytes + kChannel;
+  return hn::MulAdd(byte_of<kChannel>(low), left_weight,
+                    hn::Mul(byte_of<kRight % 4>(kRight < 4 ? low : high), right_weight));
+}
+
+// Applies taps `k` and `k + 1`. One scalar load fetches both pixels, which is several times faster than two gathers.
+template <int kPixelBytes, bool kAdds>
+void filter_pair(const uint8_t* pixels, const float* luma, const Taps& taps, size_t k, float* planes) {
+  constexpr size_t kChunk = 256;
+  HWY_ALIGN int32_t pairs[2 * kChunk];
   const size_t size = taps.padded_size;
-  const size_t count = kTaps == 0 ? taps.count : kTaps;
-  const int32_t* firsts = taps.firsts.data();
-  const float* weights = taps.weights.data();
-  for (size_t x = 0; x < size; x += kLanes) {
-    const auto first = hn::LoadU(kInts, firsts + x);
-    const auto offsets = kPixelBytes == 1   ? first
-                         : kPixelBytes == 3 ? hn::Add(hn::Add(first, first), first)
-                                            : hn::ShiftLeft<2>(first);
-    Vector a = hn::Zero(kFloats), b = a, c = a;
-    HWY_UNROLL(2)
-    for (size_t k = 0; k < count; ++k) {
-      const auto words = hn::GatherOffset(kInts, reinterpret_cast<const int32_t*>(pixels + k * kPixelBytes), offsets);
-      const Vector weight = hn::LoadU(kFloats, weights + k * size + x);
-      a = hn::MulAdd(byte_of<0>(words), weight, a);
-      if constexpr (kPixelBytes > 1) {
-        b = hn::MulAdd(byte_of<1>(words), weight, b);
-        c = hn::MulAdd(byte_of<2>(words), weight, c);
+  const float* weights = taps.weights.data() + k * size;
+  pixels += k * kPixelBytes;
+  for (size_t start = 0; start < size; start += kChunk) {
+    const size_t count = HWY_MIN(kChunk, size - start);
+    const int32_t* firsts = taps.firsts.data() + start;
+    HWY_UNROLL(8)
+    for (size_t i = 0; i < count; ++i) hwy::CopyBytes<8>(pixels + kPixelBytes * ptrdiff_t{firsts[i]}, pairs + 2 * i);
+    for (size_t i = 0; i < count; i += kLanes) {
+      const size_t x = start + i;
+      hn::Vec<Ints> low, high;
+      hn::LoadInterleaved2(kInts, pairs + 2 * i, low, high);
+      const Vector left = hn::LoadU(kFloats, weights + x);
+      const Vector right = hn::LoadU(kFloats, weights + size + x);
+      if constexpr (kPixelBytes == 1) {
+        put<kAdds>(mix<1, 0>(low, high, left, right), planes + x);
+      } else {
+        put_colour<kAdds>(mix<kPixelBytes, 0>(low, high, left, right), mix<kPixelBytes, 1>(low, high, left, right),
+                          mix<kPixelBytes, 2>(low, high, left, right), luma, planes + x, size);
       }
     }
-    if constexpr (kPixelBytes == 1) {
-      hn::StoreU(a, kFloats, planes + x);
-    } else {
-      store_colour(a, b, c, luma, planes + x, size);
-    }
   }
 }
 
-template <size_t kPixelBytes>
+template <int kPixelBytes>
 void filter(const uint8_t* pixels, const float* luma, const Taps& taps, float* planes) {
-  (taps.count == 2 ? filter<kPixelBytes, 2> : filter<kPixelBytes, 0>)(pixels, luma, taps, planes);
+  filter_pair<kPixelBytes, false>(pixels, luma, taps, 0, planes);
+  for (size_t k = 2; k < taps.count; k += 2) filter_pair<kPixelBytes, true>(pixels, luma, taps, k, planes);
 }
 
 void resample(const uint8_t* pixels, const RowFormat& format, const Taps& taps, float* planes) {
