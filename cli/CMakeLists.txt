@@ -21,6 +21,9 @@ if(NOT MSVC)
 endif()
 
 install(TARGETS oarlock_cli RUNTIME DESTINATION bin COMPONENT cli)
-install(IMPORTED_RUNTIME_ARTIFACTS libjpeg-turbo::turbojpeg
-  LIBRARY DESTINATION lib/oarlock COMPONENT cli
-  RUNTIME DESTINATION bin COMPONENT cli)
+if(WIN32)
+  install(FILES "$<TARGET_FILE:libjpeg-turbo::turbojpeg>" DESTINATION bin COMPONENT cli)
+else()
+  install(FILES "$<TARGET_FILE:libjpeg-turbo::turbojpeg>" DESTINATION lib/oarlock COMPONENT cli
+    RENAME "$<TARGET_SONAME_FILE_NAME:libjpeg-turbo::turbojpeg>")
+endif()

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "cli/engine.h"
 
@@ -19,31 +20,86 @@ Picture blank_picture(int64_t width, int64_t height) {
   if (width * height > kMostPixels)
     throw Failure("the picture has more than " + std::to_string(kMostPixels) + " pixels");
   return {static_cast<int32_t>(width), static_cast<int32_t>(height),
-          std::vector<uint8_t>(static_cast<size_t>(3 * width * height))};
+          std::vector<uint8_t>(static_cast<size_t>(4 * width * height))};
 }
 
-Picture decode_png(std::string_view file) {
-  png_image png = {.version = PNG_IMAGE_VERSION};
-  const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
-  if (png_image_begin_read_from_memory(&png, file.data(), file.size())) {
-    Picture picture = blank_picture(png.width, png.height);
-    png.format = PNG_FORMAT_RGB;
-    png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;  // Sixteen bits are not taken for linear light.
-    const png_color white = {255, 255, 255};
-    if (png_image_finish_read(&png, &white, picture.rgb.data(), 0, nullptr)) return picture;
+// Models are trained on the values that files store, so gamma is ignored. libpng's simplified calls cannot do that.
+class PngDecoder {
+ public:
+  explicit PngDecoder(std::string_view file) : rest_(file) {
+    if (info_ == nullptr) throw std::bad_alloc();
+    png_set_read_fn(png_, this, read);
   }
-  throw Failure(std::string("the PNG file is damaged: ") + png.message);
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  Picture decode() {
+    // libpng reports a failure by jumping here, so what it may leave half done is kept in members.
+    if (setjmp(png_jmpbuf(png_))) throw Failure("the PNG file is damaged: " + error_);
+    png_read_info(png_, info_);
+    picture_ = blank_picture(png_get_image_width(png_, info_), png_get_image_height(png_, info_));
+    png_set_expand(png_);
+    png_set_scale_16(png_);
+    png_set_gray_to_rgb(png_);
+    png_set_add_alpha(png_, 255, PNG_FILLER_AFTER);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    for (int pass = 0; pass < passes; ++pass) {
+      for (size_t at = 0; at < picture_.rgba.size(); at += 4 * static_cast<size_t>(picture_.width)) {
+        png_read_row(png_, &picture_.rgba[at], nullptr);
+      }
+    }
+    for (size_t at = 0; at < picture_.rgba.size(); at += 4) lay_over_white(&picture_.rgba[at]);
+    return std::move(picture_);
+  }
+
+ private:
+  static void lay_over_white(uint8_t* pixel) {
+    if (pixel[3] == 255) return;
+    for (int c = 0; c < 3; ++c) pixel[c] = static_cast<uint8_t>(255 - ((255 - pixel[c]) * pixel[3] + 127) / 255);
+  }
+
+  static void read(png_structp png, png_bytep destination, size_t size) {
+    std::string_view& rest = static_cast<PngDecoder*>(png_get_io_ptr(png))->rest_;
+    if (size > rest.size()) png_error(png, "it is truncated");
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(destination), size));
+  }
+
+  static void fail(png_structp png, const char* message) {
+    static_cast<PngDecoder*>(png_get_error_ptr(png))->error_ = message;
+    png_longjmp(png, 1);
+  }
+
+  std::string_view rest_;
+  std::string error_;
+  Picture picture_;
+  png_structp png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, const char*) {});
+  png_infop info_ = png_create_info_struct(png_);
+};
+
+// A printer's JPEG stores each ink inverted.
+void convert_from_inks(Picture& picture) {
+  for (size_t at = 0; at < picture.rgba.size(); at += 4) {
+    uint8_t* pixel = &picture.rgba[at];
+    for (int c = 0; c < 3; ++c) pixel[c] = static_cast<uint8_t>((pixel[c] * pixel[3] + 127) / 255);
+  }
 }
 
 Picture decode_jpeg(std::string_view file) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> decoder(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
+  const std::unique_ptr<void, decltype(&tj3Destroy)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
+  tjhandle jpeg = owner.get();
   const auto* data = reinterpret_cast<const unsigned char*>(file.data());
-  if (decoder && tj3DecompressHeader(decoder.get(), data, file.size()) == 0) {
-    Picture picture =
-        blank_picture(tj3Get(decoder.get(), TJPARAM_JPEGWIDTH), tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT));
-    if (tj3Decompress8(decoder.get(), data, file.size(), picture.rgb.data(), 0, TJPF_RGB) == 0) return picture;
+  if (jpeg != nullptr && tj3DecompressHeader(jpeg, data, file.size()) == 0) {
+    Picture picture = blank_picture(tj3Get(jpeg, TJPARAM_JPEGWIDTH), tj3Get(jpeg, TJPARAM_JPEGHEIGHT));
+    const int colours = tj3Get(jpeg, TJPARAM_COLORSPACE);
+    const bool has_inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
+    if (tj3Decompress8(jpeg, data, file.size(), picture.rgba.data(), 0, has_inks ? TJPF_CMYK : TJPF_RGBX) == 0) {
+      if (has_inks) convert_from_inks(picture);
+      return picture;
+    }
   }
-  throw Failure(std::string("cannot decode the JPEG file: ") + tj3GetErrorStr(decoder.get()));
+  throw Failure(std::string("cannot decode the JPEG file: ") + tj3GetErrorStr(jpeg));
 }
 
 // 0 beyond the end.
@@ -81,14 +137,14 @@ Picture turn_upright(Picture stored, uint32_t orientation) {
   const bool flips_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   Picture upright =
       is_transposed ? blank_picture(stored.height, stored.width) : blank_picture(stored.width, stored.height);
-  uint8_t* pixel = upright.rgb.data();
+  uint8_t* pixel = upright.rgba.data();
   for (int32_t y = 0; y < upright.height; ++y) {
     for (int32_t x = 0; x < upright.width; ++x) {
       int64_t column = is_transposed ? y : x;
       int64_t row = is_transposed ? x : y;
       if (flips_x) column = stored.width - 1 - column;
       if (flips_y) row = stored.height - 1 - row;
-      pixel = std::copy_n(stored.rgb.data() + 3 * (row * stored.width + column), 3, pixel);
+      pixel = std::copy_n(stored.rgba.data() + 4 * (row * stored.width + column), 4, pixel);
     }
   }
   return upright;
@@ -97,7 +153,7 @@ Picture turn_upright(Picture stored, uint32_t orientation) {
 }  // namespace
 
 std::optional<Picture> decode_picture(std::string_view file) {
-  if (file.starts_with("\x89PNG")) return decode_png(file);
+  if (file.starts_with("\x89PNG")) return PngDecoder(file).decode();
   if (file.starts_with("\xFF\xD8")) return turn_upright(decode_jpeg(file), exif_orientation(file));
   return std::nullopt;
 }
