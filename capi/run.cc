@@ -96,7 +96,8 @@ void hand_over(std::span<Tensor> results, std::span<paddle_tensor*> outputs) {
   }
   std::vector<std::unique_ptr<paddle_tensor>> handles(outputs.size());
   for (size_t i = next; i < outputs.size(); ++i) {
-    if (!outputs[i] && results[i].defined()) handles[i].reset(new paddle_tensor{std::move(results[i])});
+    if (!outputs[i] && results[i].defined())
+      handles[i] = std::make_unique<paddle_tensor>(paddle_tensor{std::move(results[i])});
   }
   for (size_t i = next; i < outputs.size(); ++i) {
     if (handles[i]) outputs[i] = handles[i].release();

@@ -17,7 +17,7 @@ def model(nodes, inputs, outputs, **weights):
     made = [helper.make_node(op, names, [output], **dict(*rest)) for op, names, output, *rest in nodes]
     initializers = [numpy_helper.from_array(np.asarray(value), name) for name, value in weights.items()]
     graph = helper.make_graph(made, "test", inputs, outputs, initializers)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
 def dense():

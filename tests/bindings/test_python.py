@@ -133,6 +133,17 @@ def test_bfloat16():
     assert_array_equal(load(models.identity(x.dtype)).run({"x": x})["y"], x, strict=True)
 
 
+def test_lists_go_in_and_out_and_share_nothing():
+    model, first = load(models.appender()), np.float32([1, 2])
+    assert model.inputs[0].is_list
+    longer = model.run({"items": [first, X], "x": X[0]})["longer"]
+    first[0] = 9
+    assert [item.tolist() for item in longer] == [[1, 2], X.tolist(), X[0].tolist()]
+    assert len(model.run({"items": [], "x": X})["longer"]) == 1
+    with pytest.raises(oarlock.InvalidArgumentError, match="list of arrays"):
+        model.run({"items": X, "x": X})
+
+
 def test_outputs_outlive_later_runs_and_the_model():
     model = load(models.dense())
     row = model.run({"x": X})["y"][1]

@@ -272,6 +272,14 @@ TEST_CASE("ids and sequence starts feed an integer input") {
   fails(network.forward(), kPD_NOT_SUPPORTED, "one length");
 }
 
+TEST_CASE("an output's shape may depend on the data") {
+  const Network network(OnnxFile().input("x", {-1}).node("NonZero", {"x"}, "y").output("y", OnnxFile::kInt64).bytes());
+  for (const auto& [x, expected] : {std::pair<Floats, Ints>{{0, 1, 0}, {1}}, {{1, 0, 1}, {0, 2}}, {{0, 0, 0}, {}}}) {
+    succeeds(network.forward(matrix(3, x)));
+    CHECK(network.output_ids() == expected);
+  }
+}
+
 TEST_CASE("an output may be fed back") {
   const Network network(OnnxFile().input("x", {-1, 2}).node("MatMul", {"x", "x"}, "y").output("y").bytes());
   succeeds(network.forward(matrix(2, {1, 1, 1, 0})));
