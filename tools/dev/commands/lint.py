@@ -21,6 +21,7 @@ def run(args: argparse.Namespace) -> None:
     if args.paths:
         files = [file for file in files if any(file.is_relative_to(path.resolve()) for path in args.paths)]
     c_family = [file for file in files if file.suffix in sources.C_FAMILY]
+    java = [file for file in files if file.suffix == ".java"]
     python = [file for file in files if file.suffix in (".py", ".pyi")]
     # Tests need no annotations.
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
         return lambda chosen: call(*command, *chosen, env=environment.base())
 
     checks = [
-        ("clang-format", c_family, tool("clang-format", *(["-i"] if args.fix else ["--dry-run", "--Werror"]))),
+        ("clang-format", c_family + java, tool("clang-format", *(["-i"] if args.fix else ["--dry-run", "--Werror"]))),
         ("ruff format", python, tool("ruff", "format", *([] if args.fix else ["--check"]))),
         ("ruff check", python, tool("ruff", "check", *(["--fix"] if args.fix else []))),
         ("mypy", typed, tool(PYTHON, "-m", "mypy")),
