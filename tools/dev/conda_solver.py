@@ -16,7 +16,7 @@ async def install(prefix: Path, cache: Path, specs: list[str]) -> None:
     installed = [rattler.PrefixRecord.from_path(file) for file in (prefix / "conda-meta").glob("*.json")]
     records = await rattler.solve(
         ["conda-forge"],
-        [spec.replace("=", "==", 1) if spec.count("=") == 1 else spec for spec in specs],
+        [spec.replace("=", " " if "*" in spec else "==") if spec.count("=") == 1 else spec for spec in specs],
         gateway=gateway,
         locked_packages=installed,
         virtual_packages=rattler.VirtualPackage.detect(),

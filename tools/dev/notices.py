@@ -13,9 +13,20 @@ PACKAGES = {
     "eigen": "Eigen, unmodified (https://gitlab.com/libeigen/eigen)",
 }
 
+# What the wheel's extension module and command add.
+WHEEL_PACKAGES = {
+    "pybind11": "pybind11 (https://github.com/pybind/pybind11)",
+    "cli11": "CLI11 (https://github.com/CLIUtils/CLI11)",
+    "nlohmann_json": "JSON for Modern C++ (https://github.com/nlohmann/json)",
+    "libpng": "libpng (https://github.com/pnggroup/libpng)",
+    "zlib": "zlib (https://github.com/madler/zlib)",
+    "libjpeg-turbo": "libjpeg-turbo, based in part on the work of the Independent JPEG Group",
+}
 
-def text(target: targets.Target) -> str:
-    sections = [(title, file) for name, title in PACKAGES.items() for file in _conda_licences(name)]
+
+def text(target: targets.Target, for_wheel: bool = False) -> str:
+    packages = PACKAGES | WHEEL_PACKAGES if for_wheel else PACKAGES
+    sections = [(title, file) for name, title in packages.items() for file in _conda_licences(name)]
     if target.uses_zig:
         runtime = targets.zig_folder() / "lib"
         sections += [(f"LLVM {name}", runtime / name / "LICENSE.TXT") for name in ("libcxx", "libcxxabi", "libunwind")]
