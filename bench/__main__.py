@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import importlib
 import json
 import os
 import re
@@ -29,6 +30,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--without", nargs="+", default=[], choices=["openvino", "paddle"], help="rivals to leave out")
     parser.add_argument("--no-cold", action="store_true", help="leave out load time and peak memory")
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
+    for part, about in (("bindings", "what each language adds to a run"), ("pictures", "preprocessing beside OpenCV")):
+        parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     if unknown := [name for name in args.models if name not in MODELS]:
@@ -54,6 +57,9 @@ def measure(model: Model, runtimes: list[str], args: argparse.Namespace) -> repo
 
 def main() -> int:
     args = parse_arguments()
+    if args.part:
+        print(importlib.import_module(f"bench.{args.part}").report())
+        return 0
     runtimes = [name for name in RUNTIMES if name not in args.without]
     rows = []
     for model in (MODELS[name] for name in args.models):
