@@ -17,5 +17,6 @@ def run(args: argparse.Namespace) -> None:
         ["build", "--preset", targets.WINDOWS_X86_CLANG.name, "--target", "paddle_capi_whole"],
         *(["cross", name, "--test"] for name in targets.CROSS),
         ["audit", "--target", *targets.SHIPPED],
+        ["test-packages", "--slow"],
     ):
         call(ROOT / "dev", *command)

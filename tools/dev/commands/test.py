@@ -14,4 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     cmake.test("sanitize" if args.sanitize else "native")
     if not args.sanitize:
-        call(PYTHON, "-m", "pytest", "-q", "--ignore=tests/parity", "--ignore=tests/audit", env=environment.base())
+        # These have commands of their own.
+        ignored = (f"--ignore=tests/{folder}" for folder in ("parity", "audit", "packages"))
+        call(PYTHON, "-m", "pytest", "-q", *ignored, env=environment.base())

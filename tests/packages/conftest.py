@@ -1,0 +1,35 @@
+import shutil
+
+import onnx
+import pytest
+
+from tests.bindings import models, programs
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    """Where the checks, the samples and the guides' snippets run."""
+    folder = tmp_path_factory.mktemp("models")
+    for name in ("dense", "identity", "slow", "appender"):
+        onnx.save(getattr(models, name)(), folder / f"{name}.onnx")
+    shutil.copy(programs.DEMO_MODEL, folder)
+    shutil.copy(programs.DEMO_PICTURE, folder)
+    return folder
+
+
+@pytest.fixture(
+    params=[
+        "Describes",
+        "SharesMemory",
+        "RefusesWrongArguments",
+        "DisposesInAnyOrder",
+        "DisposesDuringRuns",
+        "SurvivesCollection",
+        "FreesForgottenOutputs",
+        "Cancels",
+        "PassesLists",
+    ]
+)
+def check(request):
+    """The name of a method that Checks.cs and Checks.java both have."""
+    return request.param

@@ -1,0 +1,193 @@
+import static org.oarlock.ElementType.FLOAT32;
+
+import java.nio.*;
+import java.nio.file.*;
+import java.util.*;
+import java.util.concurrent.*;
+import org.oarlock.*;
+
+/** Runs the check that its argument names, in a folder of small models. */
+public final class Checks {
+  // So many floats go back to the system when they are freed, so a stale pointer faults.
+  static final int LARGE = 1 << 20;
+
+  public static void main(String[] args) throws Exception {
+    String name = Character.toLowerCase(args[0].charAt(0)) + args[0].substring(1);
+    Checks.class.getDeclaredMethod(name).invoke(null);
+  }
+
+  static void require(boolean condition) {
+    if (!condition) throw new AssertionError();
+  }
+
+  static <T extends Throwable> T fails(Class<T> type, Runnable action) {
+    try {
+      action.run();
+    } catch (Throwable error) {
+      if (type.isInstance(error)) return type.cast(error);
+      throw error;
+    }
+    throw new AssertionError("no " + type);
+  }
+
+  static void isInvalid(Runnable action) {
+    require(fails(OarlockException.class, action).code() == OarlockException.Code.INVALID_ARGUMENT);
+  }
+
+  static void collect() {
+    System.gc();
+    java.util.concurrent.locks.LockSupport.parkNanos(2_000_000); // References are queued by another thread.
+    Tensor.allocate(FLOAT32).close();
+  }
+
+  static float[] ramp(int count) {
+    float[] values = new float[count];
+    for (int i = 0; i < count; i++) values[i] = i;
+    return values;
+  }
+
+  static float[] eye(int side) {
+    float[] values = new float[side * side];
+    for (int i = 0; i < side; i++) values[i * (side + 1)] = 1;
+    return values;
+  }
+
+  static ByteBuffer direct(int floats) {
+    return ByteBuffer.allocateDirect(4 * floats).order(ByteOrder.nativeOrder());
+  }
+
+  static void describes() {
+    Model model = Model.loader().threads(1).load("dense.onnx");
+    require(model.format().equals("ONNX") && model.threads() == 1 && model.parameterCount() == 160);
+    require(model.inputs().toString().equals("[x: FLOAT32[-1, 3]]"));
+    require(Model.load("identity.onnx").inputs().get(0).shape() == null);
+    require(!model.steps().isEmpty());
+    require(
+        model.profile(Tensor.allocate(FLOAT32, 4, 3)).stream().mapToDouble(step -> step.flops).sum() >= 2 * 4 * 3 * 40);
+  }
+
+  static void sharesMemory() {
+    ByteBuffer x = direct(LARGE + 1).position(4), y = direct(LARGE);
+    Tensor[] inputs = {Tensor.wrap(x, FLOAT32, LARGE)}, outputs = {Tensor.wrap(y, FLOAT32, LARGE)};
+    x.putFloat(24, 7);
+    Model.load("identity.onnx").runInto(inputs, outputs);
+    require(y.getFloat(20) == 7);
+
+    Tensor batch = Tensor.allocate(FLOAT32, 1, 3, 1, 1);
+    batch.setImage(0, Image.ofArgb(new int[] {0xFF010203}, 1, 1), new ImageOptions());
+    require(Arrays.equals(batch.toFloatArray(), new float[] {1, 2, 3}));
+  }
+
+  static void refusesWrongArguments() {
+    Model model = Model.load("identity.onnx");
+    Tensor readOnly = Tensor.wrap(direct(1).asReadOnlyBuffer().order(ByteOrder.nativeOrder()), FLOAT32, 1);
+    isInvalid(() -> Tensor.of(new float[5], 2, 3));
+    isInvalid(() -> Tensor.wrap(ByteBuffer.allocate(4), FLOAT32, 1));
+    isInvalid(() -> Tensor.wrap(ByteBuffer.allocateDirect(4), FLOAT32, 1));
+    isInvalid(() -> Tensor.wrap(direct(1), FLOAT32, 2));
+    isInvalid(() -> readOnly.toLongArray());
+    isInvalid(() -> model.runInto(new Tensor[] {Tensor.allocate(FLOAT32, 1)}, new Tensor[] {readOnly}));
+    isInvalid(() -> model.run(new Tensor[1000]));
+    isInvalid(() -> Image.of(new byte[11], Image.Format.RGB, 2, 2));
+    isInvalid(() -> Image.of(ByteBuffer.allocate(13), Image.Format.RGB, 2, 2, -8));
+    isInvalid(() -> Image.of(new byte[12], Image.Format.RGBA, Integer.MAX_VALUE, Integer.MAX_VALUE));
+    isInvalid(() -> Model.load("dense.onnx\0"));
+    fails(NullPointerException.class, () -> Model.load((String) null));
+    fails(NullPointerException.class, () -> Tensor.allocate(FLOAT32, (long[]) null));
+    require(model.run(readOnly).get(0).length() == 1);
+  }
+
+  static void disposesInAnyOrder() throws Exception {
+    for (String order : List.of("012", "021", "102", "120", "201", "210")) {
+      Model model = Model.load("identity.onnx");
+      Tensor input = Tensor.of(ramp(LARGE), LARGE);
+      Tensor output = model.run(input).get(0);
+      AutoCloseable[] all = {model, input, output};
+      for (int i = 0; i < 3; i++) {
+        if (order.indexOf('2') >= i) require(output.toFloatArray()[9] == 9);
+        all[order.charAt(i) - '0'].close();
+        all[order.charAt(i) - '0'].close();
+        collect();
+      }
+      fails(IllegalStateException.class, () -> model.run(Tensor.allocate(FLOAT32, 1)));
+      fails(IllegalStateException.class, model::steps);
+      fails(IllegalStateException.class, () -> Model.load("identity.onnx").run(input));
+      fails(IllegalStateException.class, output::toFloatArray);
+      fails(IllegalStateException.class, output::buffer);
+    }
+  }
+
+  static void disposesDuringRuns() throws Exception {
+    float[] eye = eye(96);
+    try (ExecutorService pool = Executors.newFixedThreadPool(3)) {
+      for (int round = 0; round < 10; round++) {
+        Model model = Model.load("slow.onnx");
+        Tensor input = Tensor.of(eye, 96, 96);
+        Semaphore started = new Semaphore(0);
+        Runnable runs = () -> {
+          for (;; started.release()) require(Arrays.equals(model.run(input).get(0).toFloatArray(), eye));
+        };
+        List<Future<?>> tasks = new ArrayList<>();
+        for (int i = 0; i < 3; i++) tasks.add(pool.submit(() -> fails(IllegalStateException.class, runs)));
+        require(started.tryAcquire(60, TimeUnit.SECONDS));
+        (round % 2 == 0 ? (AutoCloseable) model : input).close();
+        collect();
+        for (Future<?> task : tasks) task.get();
+      }
+    }
+  }
+
+  static void survivesCollection() {
+    Thread collector = new Thread(() -> {
+      while (true) collect();
+    });
+    collector.setDaemon(true);
+    collector.start();
+    for (int i = 0; i < 50; i++) {
+      require(Arrays.equals(Model.load("slow.onnx").run(Tensor.of(eye(64), 64, 64)).get(0).toFloatArray(), eye(64)));
+    }
+    FloatBuffer forgotten = Model.load("identity.onnx").run(Tensor.of(ramp(LARGE), LARGE)).get(0).floats().slice();
+    FloatBuffer closed;
+    try (Tensor tensor = Tensor.of(ramp(LARGE), LARGE)) {
+      closed = tensor.floats();
+    }
+    for (int i = 0; i < 3; i++) collect();
+    require(forgotten.get(LARGE - 1) == LARGE - 1 && closed.get(LARGE - 1) == LARGE - 1);
+  }
+
+  static void freesForgottenOutputs() throws Exception {
+    Model model = Model.load("identity.onnx");
+    Tensor input = Tensor.allocate(FLOAT32, LARGE);
+    for (int i = 0; i < 600; i++) model.run(input).get(0).floats(); // 2.5 GB in all.
+    String peak = Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1");
+    require(Long.parseLong(peak) < 1200 << 10);
+  }
+
+  static void cancels() {
+    Model model = Model.loader().threads(1).load("slow.onnx");
+    Map<String, Tensor> large = Map.of("x", Tensor.of(eye(1500), 1500, 1500));
+    CancelToken token = new CancelToken();
+    CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS).execute(token::cancel);
+    require(fails(OarlockException.class, () -> model.run(large, token)).code() == OarlockException.Code.CANCELLED);
+    token.reset();
+    require(Arrays.equals(model.run(Map.of("x", Tensor.of(eye(4), 4, 4)), token).get(0).toFloatArray(), eye(4)));
+  }
+
+  static void passesLists() {
+    Tensor item = Tensor.of(ramp(3), 3);
+    Tensor list = Tensor.list(FLOAT32, item);
+    item.close();
+    Outputs outputs = Model.load("appender.onnx").run(list, Tensor.of(ramp(2), 2));
+    List<Tensor> items = outputs.get(0).items();
+    items.addAll(list.items());
+    outputs.close();
+    list.close();
+    collect();
+    require(Arrays.deepEquals(
+        items.stream().map(Tensor::toFloatArray).toArray(), new Object[] {ramp(3), ramp(2), ramp(3)}));
+  }
+
+  static void reportsVersions() {
+    System.out.println(fails(UnsatisfiedLinkError.class, () -> Model.load("dense.onnx")).getMessage());
+  }
+}
