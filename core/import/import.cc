@@ -3,6 +3,9 @@
 #include "core/base/error.h"
 #include "core/import/foreign.h"
 
+#if OARLOCK_WITH_CAFFE
+#include "core/import/caffe/importer.h"
+#endif
 #if OARLOCK_WITH_ONNX
 #include "core/import/onnx/importer.h"
 #endif
@@ -34,7 +37,14 @@ ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const Impor
     return {import_onnx(files, options), "ONNX"};
   }
 #endif
+#if OARLOCK_WITH_CAFFE
+  formats += " Caffe (.prototxt),";
+  if (is_caffe_network(graph)) return {import_caffe(files, options), "Caffe"};
+#endif
   refuse_foreign_file(graph);
+#if OARLOCK_WITH_CAFFE
+  refuse_other_caffe_file(graph);
+#endif
   fail(ErrorCode::kInvalidModel, quote(graph.name()), " is not in a model format that this build reads:", formats,
        " or a merged model");
 }

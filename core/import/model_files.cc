@@ -36,10 +36,31 @@ bool has_fluid_name(const fs::path& graph) {
   return name == "__model__" || name == "model";
 }
 
-// The file of combined weights that Paddle saves beside a graph of this name.
+// Archives made on macOS hold a hidden twin of every file.
+bool is_hidden_twin(const fs::path& file) { return utf8_path(file.filename()).starts_with("._"); }
+
+// The .caffemodel of the same name. Caffe names weights after the iteration, so failing that it is the folder's only
+// one, unless that is named after another network.
+std::optional<fs::path> caffe_weights(const fs::path& graph) {
+  std::vector<fs::path> weights;
+  std::set<std::string> networks;
+  std::error_code error;
+  for (fs::directory_iterator entry(graph.has_parent_path() ? graph.parent_path() : ".", error), end; entry != end; entry.increment(error)) {
+    const fs::path& file = entry->path();
+    if (lower_case(file.extension()) == ".prototxt") networks.insert(lower_case(file.stem()));
+    if (lower_case(file.extension()) != ".caffemodel" || is_hidden_twin(file)) continue;
+    if (lower_case(file.stem()) == lower_case(graph.stem())) return file;
+    weights.push_back(file);
+  }
+  if (weights.size() != 1 || networks.contains(lower_case(weights[0].stem()))) return std::nullopt;
+  return weights[0];
+}
+
+// The file of all the weights that is usually saved beside a graph of this name.
 std::optional<fs::path> conventional_weights(const fs::path& graph) {
   std::vector<fs::path> candidates;
   const std::string extension = lower_case(graph.extension());
+  if (extension == ".prototxt") return caffe_weights(graph);
   if (has_fluid_name(graph)) {
     for (const char* name : {"__params__", "params"}) candidates.push_back(graph.parent_path() / name);
   } else if (extension == ".pdmodel" || extension == ".json") {
@@ -54,18 +75,23 @@ std::optional<fs::path> conventional_weights(const fs::path& graph) {
 enum class Likeness : uint8_t {
   kNone,
   kUnreadable,  // Not a model that we run, but one whose own error explains the most.
-  kJsonGraph,   // Paddle often saves it beside a .pdmodel of the same network.
+  kSecondGraph,  // Often lies beside a better file: a JSON graph, a training network, or a .pb that is no graph.
   kGraph,
 };
 
 Likeness likeness(const fs::path& file) {
   const std::string extension = lower_case(file.extension());
-  // Archives made on macOS hold a hidden twin of every file.
-  if (utf8_path(file.filename()).starts_with("._")) return Likeness::kNone;
+  if (is_hidden_twin(file)) return Likeness::kNone;
+  if (extension == ".prototxt") {
+    const std::string stem = lower_case(file.stem());
+    if (stem.find("solver") != std::string::npos) return Likeness::kUnreadable;
+    return stem.find("train") == std::string::npos ? Likeness::kGraph : Likeness::kSecondGraph;
+  }
+  if (extension == ".pb" || extension == ".pbtxt") return extension == ".pb" ? Likeness::kSecondGraph : Likeness::kUnreadable;
   if (has_fluid_name(file) || extension == ".pdmodel" || extension == ".onnx" || extension == ".merged") {
     return Likeness::kGraph;
   }
-  if (extension == ".json" && conventional_weights(file)) return Likeness::kJsonGraph;
+  if (extension == ".json" && conventional_weights(file)) return Likeness::kSecondGraph;
   return extension == ".nb" || extension == ".pdparams" ? Likeness::kUnreadable : Likeness::kNone;
 }
 
@@ -82,7 +108,7 @@ std::string find_graph(const std::string& folder) {
   if (error) fail(ErrorCode::kIo, "cannot read the folder ", quote(folder), ": ", error.message());
   if (found.empty()) {
     fail(ErrorCode::kIo, "the folder ", quote(folder),
-         " holds no model: it has no .onnx, .pdmodel, .merged or __model__ file");
+         " holds no model: it has no .onnx, .pdmodel, .prototxt, .pb, .merged or __model__ file");
   }
   if (found.size() > 1 && best != Likeness::kUnreadable) {
     std::set<std::string> names;

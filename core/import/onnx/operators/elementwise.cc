@@ -1,6 +1,7 @@
 #include <array>
 #include <limits>
 
+#include "core/graph/formulas.h"
 #include "core/import/onnx/operator_table.h"
 
 namespace oarlock::onnx {
@@ -81,14 +82,6 @@ Term gelu(SourceNode& node) { return node.input(0).unary(gelu_kind(node)); }
 
 Term geglu(SourceNode& node) {
   return (node.input(0).widened().unary(gelu_kind(node)) * node.input(1).widened()).cast(node.input(0).dtype());
-}
-
-// x above zero, and alpha * (exp(x / divisor) - 1) below it.
-Term exponential_unit(Term input, double alpha, double divisor) {
-  const Term x = input.widened();
-  const Term below = smaller(x, 0);
-  const Term curve = (divisor == 1 ? below : below / divisor).unary(kExp) - 1;
-  return (larger(x, 0) + (alpha == 1 ? curve : curve * alpha)).cast(input.dtype());
 }
 
 Term elu(SourceNode& node) { return exponential_unit(node.input(0), node.real("alpha", 1.0F), 1); }

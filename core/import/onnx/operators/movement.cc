@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/graph/formulas.h"
 #include "core/graph/ops/indexing.h"
 #include "core/graph/ops/numeric.h"
 #include "core/import/onnx/operator_table.h"
@@ -107,22 +108,7 @@ Term center_crop_pad(SourceNode& node) {
 }
 
 // Gives each axis a neighbour of size 1 in front, expands those, and merges the pairs.
-Term tile(SourceNode& node) {
-  const Term x = node.input(0);
-  const Term repeats = x.ints({node.input(1)});
-  require(repeats.static_count() == x.rank() || repeats.static_count() == kUnknownDim,
-          "it needs a count for each axis");
-  std::vector<Term> factors{x.ints({})};
-  Dims added;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (const Term factor = repeats.slice(0, axis, axis + 1); factor.number() != 1.0) {
-      added.push_back(axis + added.rank());
-      factors.push_back(factor);
-    }
-    factors.push_back(x.ints({1}));
-  }
-  return added.empty() ? x : x.unsqueeze(added).expand(join(factors, 0)).reshape(x.shape() * repeats);
-}
+Term tile(SourceNode& node) { return oarlock::tile(node.input(0), node.input(1)); }
 
 int64_t block_size(SourceNode& node) {
   const int64_t block = node.integer("blocksize");
