@@ -16,7 +16,9 @@ Term exponential_unit(Term input, double alpha, double divisor) {
 
 Term tile(Term x, Term repeats) {
   repeats = x.ints({repeats});
-  const int rank = repeats.static_count() == kUnknownDim ? x.rank() : static_cast<int>(std::min<int64_t>(repeats.static_count(), kMaxRank));
+  const int rank = repeats.static_count() == kUnknownDim
+                       ? x.rank()
+                       : static_cast<int>(std::min<int64_t>(repeats.static_count(), kMaxRank));
   if (x.type().shape && x.rank() != rank) fail(ErrorCode::kInvalidModel, "it needs a count for each axis");
   std::vector<Term> factors{x.ints({})};
   Dims added;

@@ -5,8 +5,8 @@
 namespace oarlock {
 namespace {
 
-bool is_short_int64(const TensorType& type) {
-  return type.dtype == DType::kInt64 && type.is_known() && type.shape->rank() <= 1 &&
+bool is_short_index(const TensorType& type) {
+  return (type.dtype == DType::kInt64 || type.dtype == DType::kInt32) && type.is_known() && type.shape->rank() <= 1 &&
          type.shape->count() <= int64_t{2} * kMaxRank;
 }
 
@@ -14,8 +14,8 @@ bool is_short_int64(const TensorType& type) {
 
 Tensor ShapeTracker::entries(ValueId value) const {
   const Value& known = graph().values[value];
-  if (!is_short_int64(known.type)) return {};
-  if (known.constant.defined()) return known.constant;
+  if (!is_short_index(known.type)) return {};
+  if (known.constant.defined()) return Tensor::from_ints(known.constant.to_ints()).reshaped(known.constant.shape());
   if (const auto found = partial_.find(value); found != partial_.end()) return found->second;
   Tensor unknown(DType::kInt64, *known.type.shape);
   std::ranges::fill(unknown.values<int64_t>(), kUnknownEntry);
@@ -29,6 +29,7 @@ Tensor ShapeTracker::follow(const Node& node) const {
     std::ranges::replace(sizes.values<int64_t>(), kUnknownDim, kUnknownEntry);
     return sizes;
   }
+  if (node.op.is<op::Cast>()) return entries(node.inputs[0]);
   const bool joins = node.op.is<op::Concat>();
   if (!joins && !node.op.kind().is_view && !node.op.is<op::Gather>() && !node.op.is<op::Slice>()) return {};
   std::vector<Tensor> inputs;
@@ -41,10 +42,11 @@ Tensor ShapeTracker::follow(const Node& node) const {
 
 void ShapeTracker::append(Node node) {
   const ValueId output = node.outputs[0];
-  const Tensor result = is_short_int64(graph().values[output].type) ? follow(node) : Tensor();
+  const Tensor result = is_short_index(graph().values[output].type) ? follow(node) : Tensor();
   if (result.defined()) {
     if (std::ranges::count(result.values<int64_t>(), kUnknownEntry) == 0) {
-      graph().values[output].constant = result;
+      const Node narrow{op::Cast{dtype(output)}, {0}, {1}};
+      graph().values[output].constant = evaluator()(narrow, {&result, 1})[0];
       return;
     }
     partial_.emplace(output, result);

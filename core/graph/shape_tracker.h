@@ -14,7 +14,8 @@ class ShapeTracker final : public Builder {
 
   using Builder::Builder;
 
-  // The entries of a short int64 value, with kUnknownEntry for some; undefined if it is no such value.
+  // The entries of a short int32 or int64 value, as int64, with kUnknownEntry for some; undefined if it is no such
+  // value.
   Tensor entries(ValueId value) const;
 
  private:

@@ -12,12 +12,20 @@
 #if OARLOCK_WITH_PADDLE
 #include "core/import/paddle/importer.h"
 #endif
+#if OARLOCK_WITH_TENSORFLOW
+#include "core/import/tensorflow/importer.h"
+#endif
 
 namespace oarlock {
 
 ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const ImportOptions& options) {
   const Blob& graph = files.graph();
   std::string formats;
+#if OARLOCK_WITH_TENSORFLOW
+  // First, because a SavedModel starts as an ONNX model does.
+  formats += " TensorFlow (.pb, .pbtxt, SavedModel),";
+  if (is_tensorflow(graph)) return import_tensorflow(files, options);
+#endif
   if (!options.inputs.empty()) {
     fail(ErrorCode::kUnsupported, "only a TensorFlow model can be given other inputs, and ", quote(graph.name()),
          " is not one");

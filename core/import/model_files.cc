@@ -45,7 +45,8 @@ std::optional<fs::path> caffe_weights(const fs::path& graph) {
   std::vector<fs::path> weights;
   std::set<std::string> networks;
   std::error_code error;
-  for (fs::directory_iterator entry(graph.has_parent_path() ? graph.parent_path() : ".", error), end; entry != end; entry.increment(error)) {
+  for (fs::directory_iterator entry(graph.has_parent_path() ? graph.parent_path() : ".", error), end; entry != end;
+       entry.increment(error)) {
     const fs::path& file = entry->path();
     if (lower_case(file.extension()) == ".prototxt") networks.insert(lower_case(file.stem()));
     if (lower_case(file.extension()) != ".caffemodel" || is_hidden_twin(file)) continue;
@@ -74,7 +75,7 @@ std::optional<fs::path> conventional_weights(const fs::path& graph) {
 // How likely a file in a folder is to be the model that the user means.
 enum class Likeness : uint8_t {
   kNone,
-  kUnreadable,  // Not a model that we run, but one whose own error explains the most.
+  kUnreadable,   // Not a model that we run, but one whose own error explains the most.
   kSecondGraph,  // Often lies beside a better file: a JSON graph, a training network, or a .pb that is no graph.
   kGraph,
 };
@@ -87,7 +88,9 @@ Likeness likeness(const fs::path& file) {
     if (stem.find("solver") != std::string::npos) return Likeness::kUnreadable;
     return stem.find("train") == std::string::npos ? Likeness::kGraph : Likeness::kSecondGraph;
   }
-  if (extension == ".pb" || extension == ".pbtxt") return extension == ".pb" ? Likeness::kSecondGraph : Likeness::kUnreadable;
+  if (lower_case(file.filename()) == "saved_model.pb") return Likeness::kGraph;
+  if (extension == ".pb" || extension == ".pbtxt")
+    return extension == ".pb" ? Likeness::kSecondGraph : Likeness::kUnreadable;
   if (has_fluid_name(file) || extension == ".pdmodel" || extension == ".onnx" || extension == ".merged") {
     return Likeness::kGraph;
   }

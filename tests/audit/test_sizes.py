@@ -21,7 +21,8 @@ def test_x86_64_with_every_importer_is_under_6_mb(tree):
 
 @pytest.mark.on("linux-armv7")
 def test_armv7_with_one_importer_is_under_2_mb(tree, work):
-    small = build_variant(tree.target, tree.target.name, ["-DOARLOCK_WITH_PADDLE=OFF"], work / "small")
+    options = [f"-DOARLOCK_WITH_{name}=OFF" for name in ("CAFFE", "PADDLE", "TENSORFLOW")]
+    small = build_variant(tree.target, tree.target.name, options, work / "small")
     assert small.shared.stat().st_size < min(2 * MB, tree.shared.stat().st_size)
     small.run(work, small.build(work, "client.c"))
 

@@ -21,6 +21,26 @@ void list_insert(const op::ListInsert&, const Call& call) {
   call.outputs[0] = Tensor::list(call.inputs[0].dtype(), std::move(items));
 }
 
+void list_scatter(const op::ListScatter&, const Call& call) {
+  const std::vector<int64_t> positions = call.inputs[1].to_ints();
+  const std::vector<Tensor> added = call.inputs[2].is_list() ? call.inputs[2].items() : std::vector{call.inputs[2]};
+  if (added.size() != positions.size())
+    fail(ErrorCode::kInvalidArgument, "it has ", added.size(), " items for ", positions.size(), " positions");
+  std::vector<Tensor> items = call.inputs[0].is_list() ? call.inputs[0].items() : std::vector<Tensor>();
+  const int64_t length = call.inputs[0].is_list() ? 0 : op::int_at(call.inputs[0], 0);
+  constexpr int64_t kMostItems = 1 << 24;
+  for (size_t i = 0; i < added.size(); ++i) {
+    const auto position = static_cast<size_t>(positions[i]);
+    const int64_t last = std::max(length - 1, positions[i]);
+    if (positions[i] < 0 || last >= kMostItems)
+      fail(ErrorCode::kInvalidArgument, "a list has no position ", positions[i] < 0 ? positions[i] : last);
+    if (last >= std::ssize(items))
+      items.resize(static_cast<size_t>(last + 1), Tensor::zeros(added[0].dtype(), added[0].shape()));
+    items[position] = added[i];
+  }
+  call.outputs[0] = Tensor::list(call.inputs[2].dtype(), std::move(items));
+}
+
 void list_erase(const op::ListErase&, const Call& call) {
   std::vector<Tensor> items = call.inputs[0].items();
   items.erase(items.begin() + position_in(items, call.inputs[1]));
@@ -65,8 +85,9 @@ void list_split(const op::ListSplit& op, const Call& call) {
 }
 
 constexpr std::array kKernels = {
-    kKernel<op::ListInsert, list_insert>, kKernel<op::ListErase, list_erase>,   kKernel<op::ListAt, list_at>,
-    kKernel<op::ListLength, list_length>, kKernel<op::ListConcat, list_concat>, kKernel<op::ListSplit, list_split>,
+    kKernel<op::ListInsert, list_insert>,   kKernel<op::ListErase, list_erase>,   kKernel<op::ListAt, list_at>,
+    kKernel<op::ListLength, list_length>,   kKernel<op::ListConcat, list_concat>, kKernel<op::ListSplit, list_split>,
+    kKernel<op::ListScatter, list_scatter>,
 };
 
 }  // namespace

@@ -26,6 +26,14 @@ void ListInsert::infer(Inference& inference) const {
   inference.set_output(0, is_first ? added : either(list, added));
 }
 
+void ListScatter::infer(Inference& inference) const {
+  index_count(inference, 1, "positions");
+  const TensorType added{inference.any_input(2).dtype, inference.any_input(2).shape, true};
+  const bool has_list = inference.any_input(0).is_list;
+  if (!has_list) require_position(inference, 0);
+  inference.set_output(0, has_list ? either(inference.any_input(0), added) : added);
+}
+
 void ListErase::infer(Inference& inference) const {
   require_position(inference, 1);
   inference.set_output(0, list_input(inference));

@@ -14,6 +14,13 @@ struct ListInsert {
   void infer(Inference& inference) const;
 };
 
+// Inputs: a list, positions (never negative), and what to put there: one tensor, or a list with an item for each. A
+// position past the end makes the list longer. Input 0 may be just a length. Gaps are zeros like the first new item.
+struct ListScatter {
+  static constexpr std::string_view kName = "ListScatter";
+  void infer(Inference& inference) const;
+};
+
 // Inputs: a list, a position.
 struct ListErase {
   static constexpr std::string_view kName = "ListErase";

@@ -46,7 +46,10 @@ std::vector<std::string> ends_of(const Network& network) {
 class Converter {
  public:
   Converter(const ModelFiles& files, const ImportOptions& options)
-      : network_(read_network(files.graph())), weights_(files.weights()), options_(options), region_(options.evaluate) {}
+      : network_(read_network(files.graph())),
+        weights_(files.weights()),
+        options_(options),
+        region_(options.evaluate) {}
 
   Graph run(const std::string& file) && {
     const std::vector<std::string> outputs = options_.outputs.empty() ? ends_of(network_) : options_.outputs;
@@ -74,7 +77,8 @@ class Converter {
     }
     unsupported_.fail_if_any();
     for (const std::string& name : outputs) {
-      if (!blobs_.contains(name)) fail(ErrorCode::kInvalidArgument, "the model has no blob or layer named ", quote(name));
+      if (!blobs_.contains(name))
+        fail(ErrorCode::kInvalidArgument, "the model has no blob or layer named ", quote(name));
       const bool is_repeated = std::ranges::count(region_.graph().outputs, name, &Port::name) > 0;
       if (!is_repeated) region_.builder().add_output(name, blobs_[name].id());
     }
@@ -113,7 +117,8 @@ class Converter {
         required.shape = Shape::filled(declared.shape->rank(), kUnknownDim);
         if (declared.shape->rank() >= 4) (*required.shape)[1] = (*declared.shape)[1];
       }
-      inputs[static_cast<size_t>(i)] = {region_.builder(), region_.builder().add_input(layer.top(i), required, declared)};
+      inputs[static_cast<size_t>(i)] = {region_.builder(),
+                                        region_.builder().add_input(layer.top(i), required, declared)};
     }
     return inputs;
   }
@@ -124,7 +129,8 @@ class Converter {
     Terms bottoms;
     for (const std::string& name : layer.bottom()) {
       if (!blobs_.contains(name)) {
-        fail(ErrorCode::kInvalidModel, "layer ", quote(layer.name()), " reads ", quote(name), ", which no earlier layer gives");
+        fail(ErrorCode::kInvalidModel, "layer ", quote(layer.name()), " reads ", quote(name),
+             ", which no earlier layer gives");
       }
       if (!blobs_[name]) return lost;
       bottoms.push_back(blobs_[name]);
@@ -134,7 +140,8 @@ class Converter {
     try {
       Terms tops = find_conversion(layer.type())->convert(call);
       call.finish();
-      if (tops.size() < lost.size()) fail(ErrorCode::kInvalidModel, "it gives ", tops.size(), " tops, not ", lost.size());
+      if (tops.size() < lost.size())
+        fail(ErrorCode::kInvalidModel, "it gives ", tops.size(), " tops, not ", lost.size());
       return tops;
     } catch (const Error& error) {
       if (call.is_misfit()) throw;
@@ -181,7 +188,8 @@ bool starts_with_any(const std::string& head, std::initializer_list<std::string_
 }  // namespace caffe
 
 bool is_caffe_network(const Blob& blob) {
-  return caffe::starts_with_any(text_protobuf_head(blob), {"name:", "input", "layer", "state", "force_backward:", "debug_info:"});
+  return caffe::starts_with_any(text_protobuf_head(blob),
+                                {"name:", "input", "layer", "state", "force_backward:", "debug_info:"});
 }
 
 Graph import_caffe(const ModelFiles& files, const ImportOptions& options) {
@@ -196,7 +204,8 @@ void refuse_other_caffe_file(const Blob& blob) {
   const std::string head = blob.head(136);
   const size_t layer = head.size() > 1 && head[0] == '\x0a' ? 2U + static_cast<uint8_t>(head[1]) : 0;
   if ((layer < head.size() && head.compare(layer, 2, "\xa2\x06") == 0) || blob.name().ends_with(".caffemodel")) {
-    fail(ErrorCode::kInvalidModel, quote(blob.name()), " looks like Caffe weights; pass the .prototxt first, and this as its weights");
+    fail(ErrorCode::kInvalidModel, quote(blob.name()),
+         " looks like Caffe weights; pass the .prototxt first, and this as its weights");
   }
 }
 

@@ -12,7 +12,8 @@ namespace oarlock::caffe {
 namespace {
 
 // The tensor takes over the blobs' elements, without a copy.
-std::vector<Tensor> take_tensors(google::protobuf::RepeatedPtrField<caffe_proto::Blob>& blobs, const std::string& layer) {
+std::vector<Tensor> take_tensors(google::protobuf::RepeatedPtrField<caffe_proto::Blob>& blobs,
+                                 const std::string& layer) {
   std::vector<Tensor> tensors;
   for (caffe_proto::Blob& source : blobs) {
     const auto blob = std::make_shared<caffe_proto::Blob>(std::move(source));

@@ -7,10 +7,10 @@ namespace oarlock::onnx {
 namespace {
 
 constexpr std::array kFamilies = {
-    attention_operators, control_operators,       einsum_operators,   elementwise_operators, fused_operators,
-    generator_operators, image_operators,         indexing_operators, linear_operators,      loss_operators,
-    movement_operators,  normalization_operators, packing_operators,  quantized_operators,   recurrent_operators,
-    reduction_operators, sampling_operators,      sequence_operators, signal_operators,
+    attention_operators,     control_operators,  elementwise_operators, fused_operators,     generator_operators,
+    image_operators,         indexing_operators, linear_operators,      loss_operators,      movement_operators,
+    normalization_operators, packing_operators,  quantized_operators,   recurrent_operators, reduction_operators,
+    sampling_operators,      sequence_operators, signal_operators,
 };
 
 std::unordered_map<std::string_view, const Operator*> index_operators() {

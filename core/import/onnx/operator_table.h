@@ -18,7 +18,6 @@ struct Operator {
 
 std::span<const Operator> attention_operators();
 std::span<const Operator> control_operators();
-std::span<const Operator> einsum_operators();
 std::span<const Operator> elementwise_operators();
 std::span<const Operator> fused_operators();
 std::span<const Operator> generator_operators();

@@ -6,7 +6,9 @@
 namespace oarlock::caffe {
 namespace {
 
-std::vector<float> list_of(const google::protobuf::RepeatedField<float>& values) { return {values.begin(), values.end()}; }
+std::vector<float> list_of(const google::protobuf::RepeatedField<float>& values) {
+  return {values.begin(), values.end()};
+}
 
 // Gives [1, 2, 4 * boxes]: the boxes, then their variances.
 Term prior_box(Call& call) {
@@ -20,8 +22,11 @@ Term prior_box(Call& call) {
     image = p.has_img_size() ? map.ints({p.img_size(), p.img_size()}) : call.bottom(1).sizes(2, 4);
   }
   const bool has_steps = p.has_step_h() || p.has_step_w();
-  const op::PriorBox priors{op::ssd_box_sizes(list_of(p.min_size()), list_of(p.max_size()), list_of(p.aspect_ratio()), p.flip()),
-                            {has_steps ? p.step_w() : p.step(), has_steps ? p.step_h() : p.step()}, p.offset(), p.clip()};
+  const op::PriorBox priors{
+      op::ssd_box_sizes(list_of(p.min_size()), list_of(p.max_size()), list_of(p.aspect_ratio()), p.flip()),
+      {has_steps ? p.step_w() : p.step(), has_steps ? p.step_h() : p.step()},
+      p.offset(),
+      p.clip()};
   const Term boxes = map.sizes(2, 4).apply(priors, {image});
   const std::vector<float> stated = p.variance().empty() ? std::vector{0.1F} : list_of(p.variance());
   const Term variances = map.make(Tensor::from<float>({static_cast<int64_t>(stated.size())}, stated));
@@ -42,7 +47,8 @@ Term detection_output(Call& call) {
     const Term sizes = anchors.slice(1, 2, 4) - anchors.slice(1, 0, 2);
     offsets = offsets * join({sizes, sizes}, 1);
   }
-  Term boxes = p.code_type() == proto::DetectionOutput::CENTER_SIZE ? anchors.apply(op::DecodeBoxes{}, {offsets}) : offsets + anchors;
+  Term boxes = p.code_type() == proto::DetectionOutput::CENTER_SIZE ? anchors.apply(op::DecodeBoxes{}, {offsets})
+                                                                    : offsets + anchors;
   if (p.clip()) boxes = boxes.unary(op::UnaryKind::kClip, 0, 1);
   const op::MulticlassNms suppression{.background = p.background_label_id(),
                                       .score_threshold = p.confidence_threshold(),

@@ -30,7 +30,8 @@ Term relu(Call& call) {
 
 Term relu6(Call& call) {
   const proto::Layer& layer = call.layer;
-  return rectify(call.bottom(), (layer.has_relu6_param() ? layer.relu6_param() : layer.relu_param()).negative_slope(), 6);
+  return rectify(call.bottom(), (layer.has_relu6_param() ? layer.relu6_param() : layer.relu_param()).negative_slope(),
+                 6);
 }
 
 // The layer's next blob, with one value for each channel or one for all.
@@ -52,7 +53,9 @@ Term clip(Call& call) {
   return call.bottom().unary(UnaryKind::kClip, (p.min)(), (p.max)());
 }
 
-Term threshold(Call& call) { return less(call.layer.threshold_param().threshold(), call.bottom()).cast(DType::kFloat32); }
+Term threshold(Call& call) {
+  return less(call.layer.threshold_param().threshold(), call.bottom()).cast(DType::kFloat32);
+}
 
 Term power(Call& call) {
   const proto::Power& p = call.layer.power_param();
@@ -84,8 +87,11 @@ Term dropout(Call& call) {
 Term eltwise(Call& call) {
   const proto::Eltwise& p = call.layer.eltwise_param();
   const bool is_sum = p.operation() == proto::Eltwise::SUM;
-  require(p.coeff().empty() || static_cast<size_t>(p.coeff_size()) == call.bottoms().size(), "it needs a coeff for each bottom");
-  const BinaryKind kind = is_sum ? BinaryKind::kAdd : p.operation() == proto::Eltwise::PROD ? BinaryKind::kMul : BinaryKind::kMax;
+  require(p.coeff().empty() || static_cast<size_t>(p.coeff_size()) == call.bottoms().size(),
+          "it needs a coeff for each bottom");
+  const BinaryKind kind = is_sum                                  ? BinaryKind::kAdd
+                          : p.operation() == proto::Eltwise::PROD ? BinaryKind::kMul
+                                                                  : BinaryKind::kMax;
   Term result;
   for (size_t i = 0; i < std::max<size_t>(call.bottoms().size(), 2); ++i) {
     const Term x = is_sum && !p.coeff().empty() ? call.bottom(i) * p.coeff(static_cast<int>(i)) : call.bottom(i);
@@ -186,7 +192,8 @@ Term reduction(Call& call) {
   if (p.operation() == proto::Reduction::ASUM) x = x.unary(UnaryKind::kAbs);
   if (p.operation() == proto::Reduction::SUMSQ) x = x * x;
   const Term axes = x.ints(axis_range(normalize_axis(p.axis(), x.rank()), x.rank()).span());
-  return x.reduce(p.operation() == proto::Reduction::MEAN ? ReduceKind::kMean : ReduceKind::kSum, axes, false) * p.coeff();
+  return x.reduce(p.operation() == proto::Reduction::MEAN ? ReduceKind::kMean : ReduceKind::kSum, axes, false) *
+         p.coeff();
 }
 
 constexpr Conversion kLayers[] = {

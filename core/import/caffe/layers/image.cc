@@ -20,11 +20,19 @@ op::PoolKind pool_kind(proto::Pooling::Method method) {
   return method == proto::Pooling::MAX ? op::PoolKind::kMax : op::PoolKind::kAveragePadded;
 }
 
-Dims pair(bool has_pair, int64_t height, int64_t width, int64_t both) { return has_pair ? Dims{height, width} : Dims{both, both}; }
+Dims pair(bool has_pair, int64_t height, int64_t width, int64_t both) {
+  return has_pair ? Dims{height, width} : Dims{both, both};
+}
 
 // Caffe rounds up, and drops a last window that starts outside the image only if there is padding.
 op::Window pool_window(const Dims& kernel, const Dims& strides, const Dims& pads) {
-  return {kernel, strides, {1, 1}, pads, pads, op::Padding::kExplicit, pads == Dims{0, 0} ? op::Rounding::kCeil : op::Rounding::kCeilInside};
+  return {kernel,
+          strides,
+          {1, 1},
+          pads,
+          pads,
+          op::Padding::kExplicit,
+          pads == Dims{0, 0} ? op::Rounding::kCeil : op::Rounding::kCeilInside};
 }
 
 Terms pooling(Call& call) {
@@ -85,42 +93,47 @@ Term interp(Call& call) {
   } else {
     sizes = call.bottom(1).sizes(2, kRank);
   }
-  return x.apply(op::Resize{{1, 2}, op::Interpolation::kLinear, op::Coordinates::kAlignCorners}, {sizes}).channels_first(kRank);
+  return x.apply(op::Resize{{1, 2}, op::Interpolation::kLinear, op::Coordinates::kAlignCorners}, {sizes})
+      .channels_first(kRank);
 }
 
 Term upsample(Call& call) {
   const proto::Upsample& p = call.layer.upsample_param();
   const Term x = call.bottom();
   const bool has_pair = p.has_scale_h() || p.has_scale_w();
-  support(has_pair || (p.scale() >= 1 && p.scale() <= INT16_MAX && p.scale() == std::floor(p.scale())), "a scale that is not a whole number");
+  support(has_pair || (p.scale() >= 1 && p.scale() <= INT16_MAX && p.scale() == std::floor(p.scale())),
+          "a scale that is not a whole number");
   const Dims scales = has_pair ? Dims{p.scale_h(), p.scale_w()} : Dims::filled(2, static_cast<int64_t>(p.scale()));
   const Term image = x.channels_last(kRank);
-  const Term sizes = p.has_upsample_h() || p.has_upsample_w()
-                         ? x.ints({p.upsample_h(), p.upsample_w()})
-                         : image.sizes(1, 3) * x.ints(scales.span()) - x.ints({p.pad_out_h() ? 1 : 0, p.pad_out_w() ? 1 : 0});
+  const Term sizes =
+      p.has_upsample_h() || p.has_upsample_w()
+          ? x.ints({p.upsample_h(), p.upsample_w()})
+          : image.sizes(1, 3) * x.ints(scales.span()) - x.ints({p.pad_out_h() ? 1 : 0, p.pad_out_w() ? 1 : 0});
   if (call.bottoms().size() == 1) {
-    const op::Resize nearest{{1, 2}, op::Interpolation::kNearest, op::Coordinates::kAsymmetric, op::NearestRounding::kFloor};
+    const op::Resize nearest{
+        {1, 2}, op::Interpolation::kNearest, op::Coordinates::kAsymmetric, op::NearestRounding::kFloor};
     return image.apply(nearest, {sizes}).channels_first(kRank);
   }
   // The second bottom is a max pool's mask, and each value goes back to where that found it.
   const Term zeros = x.scalar(0).expand(x.ints({x.sizes(0, 2), sizes.at(0) * sizes.at(1)}));
   const Term positions = call.bottom(1).cast(DType::kInt64).reshape({0, 0, -1});
-  return zeros.apply(op::ScatterElements{2}, {positions, x.reshape({0, 0, -1})}).reshape(x.ints({x.sizes(0, 2), sizes}));
+  return zeros.apply(op::ScatterElements{2}, {positions, x.reshape({0, 0, -1})})
+      .reshape(x.ints({x.sizes(0, 2), sizes}));
 }
 
 Term roi_pooling(Call& call) {
   const proto::RoiPooling& p = call.layer.roi_pooling_param();
   const Term regions = call.bottom(1).reshape({-1, 5});
   const op::RegionPool pool{op::RegionPooling::kMax, p.pooled_h(), p.pooled_w(), p.spatial_scale()};
-  return call.bottom().channels_last(kRank).apply(pool, {regions.slice(1, 1, 5), regions.at(0, 1).cast(DType::kInt64)}).channels_first(kRank);
+  return call.bottom()
+      .channels_last(kRank)
+      .apply(pool, {regions.slice(1, 1, 5), regions.at(0, 1).cast(DType::kInt64)})
+      .channels_first(kRank);
 }
 
 constexpr Conversion kLayers[] = {
-    {"Interp", single<interp>},
-    {"Pooling", pooling},
-    {"ROIPooling", single<roi_pooling>},
-    {"SPP", single<spp>},
-    {"Upsample", single<upsample>},
+    {"Interp", single<interp>}, {"Pooling", pooling},           {"ROIPooling", single<roi_pooling>},
+    {"SPP", single<spp>},       {"Upsample", single<upsample>},
 };
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace {
 using op::UnaryKind;
 
 // One value for all axes, one for each, or the separate fields for height and width.
-Dims per_axis(int axes, const google::protobuf::RepeatedField<uint32_t>& listed, int64_t fallback, bool has_pair = false,
-              int64_t height = 0, int64_t width = 0) {
+Dims per_axis(int axes, const google::protobuf::RepeatedField<uint32_t>& listed, int64_t fallback,
+              bool has_pair = false, int64_t height = 0, int64_t width = 0) {
   if (has_pair) {
     require(axes == 2 && listed.empty(), "fields that end in _h and _w need two axes, and exclude the general field");
     return {height, width};
@@ -51,7 +51,8 @@ Terms convolve(Call& call, int64_t groups, bool is_transposed) {
   const Term bias = p.bias_term() ? call.weight({outputs}) : Term();
   const Op op = is_transposed ? Op(op::ConvTranspose{window, groups}) : Op(op::Conv{window, groups});
   Terms tops;
-  for (const Term& x : call.bottoms()) tops.push_back(x.channels_last(rank).apply(op, {weights, bias}).channels_first(rank));
+  for (const Term& x : call.bottoms())
+    tops.push_back(x.channels_last(rank).apply(op, {weights, bias}).channels_first(rank));
   return tops;
 }
 

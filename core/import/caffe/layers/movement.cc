@@ -23,7 +23,8 @@ Terms slice(Call& call) {
   const int axis = p.has_slice_dim() ? p.slice_dim() : p.axis();
   const Term x = call.bottom();
   if (p.slice_point().empty()) return x.apply(op::Split{axis}, {}, call.top_count());
-  require(static_cast<size_t>(p.slice_point_size()) + 1 == call.top_count(), "it needs one slice_point fewer than tops");
+  require(static_cast<size_t>(p.slice_point_size()) + 1 == call.top_count(),
+          "it needs one slice_point fewer than tops");
   Terms tops;
   int64_t start = 0;
   for (const int64_t end : p.slice_point()) {
@@ -89,7 +90,8 @@ Term crop(Call& call) {
   const int first = normalize_axis(p.axis(), x.rank());
   const Dims axes = axis_range(first, x.rank());
   require(p.offset_size() <= 1 || p.offset_size() == axes.rank(), "it needs one offset, or one for each cropped axis");
-  const Dims offsets = p.offset_size() > 1 ? dims_of(p.offset()) : Dims::filled(axes.rank(), p.offset().empty() ? 0 : p.offset(0));
+  const Dims offsets =
+      p.offset_size() > 1 ? dims_of(p.offset()) : Dims::filled(axes.rank(), p.offset().empty() ? 0 : p.offset(0));
   const Term starts = x.ints(offsets.span());
   const Term sizes = call.bottom(1).sizes(first);
   // A slice would stop at the edge, so the reshape is what refuses a crop that does not fit.

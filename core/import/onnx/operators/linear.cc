@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/graph/formulas.h"
 #include "core/graph/ops/numeric.h"
 #include "core/import/onnx/operator_table.h"
 #include "core/import/onnx/operators/shared.h"
@@ -114,6 +115,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Conv", conv},
     {"ConvTranspose", conv_transpose},
     {"Det", determinant},
+    {"Einsum", [](SourceNode& node) { return einsum(node.text("equation"), node.inputs()); }},
     {"Gemm", gemm},
     {"GroupedMatMul", grouped_matmul},
     {"MatMul", mat_mul},

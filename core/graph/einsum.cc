@@ -1,9 +1,11 @@
 // Einsum becomes transposes and matrix products, from left to right.
+#include <algorithm>
 #include <array>
 
-#include "core/import/onnx/operator_table.h"
+#include "core/base/error.h"
+#include "core/graph/formulas.h"
 
-namespace oarlock::onnx {
+namespace oarlock {
 namespace {
 
 // The labels of an ellipsis's axes. It takes them from the end, so that they line up for broadcasting.
@@ -14,6 +16,10 @@ struct Labelled {
   Term term;
   std::string labels;  // One for each axis.
 };
+
+void require(bool condition, std::string_view message) {
+  if (!condition) fail(ErrorCode::kInvalidModel, message);
+}
 
 bool has(std::string_view labels, char label) { return labels.find(label) != std::string_view::npos; }
 
@@ -92,14 +98,16 @@ std::string expand(std::string_view text, int64_t axes) {
   return labels;
 }
 
-Term einsum(SourceNode& node) {
-  const std::string equation = filter(node.text("equation"), " ", false);
+}  // namespace
+
+Term einsum(std::string_view formula, std::span<const Term> inputs) {
+  const std::string equation = filter(formula, " ", false);
   const size_t arrow = equation.find("->");
   std::string_view rest = std::string_view(equation).substr(0, arrow);
-  require(std::ranges::count(rest, ',') + 1 == std::ssize(node.inputs()), "its equation needs a term for each input");
+  require(std::ranges::count(rest, ',') + 1 == std::ssize(inputs), "its equation needs a term for each input");
   std::vector<Labelled> operands;
   std::string all;
-  for (const Term& input : node.inputs()) {
+  for (const Term& input : inputs) {
     const std::string_view text = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(text.size() + 1, rest.size()));
     const std::string labels = expand(text, has(text, '.') ? input.rank() + 3 - std::ssize(text) : 0);
@@ -127,12 +135,4 @@ Term einsum(SourceNode& node) {
   return arrange(keep_only(result, output), output);
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
-    {"Einsum", einsum},
-});
-
-}  // namespace
-
-std::span<const Operator> einsum_operators() { return kOperators; }
-
-}  // namespace oarlock::onnx
+}  // namespace oarlock

@@ -1,0 +1,124 @@
+// TensorFlow 1's control flow, which is spelt with Switch and Merge, as the IR's If and Loop.
+#include <algorithm>
+
+#include "core/import/tensorflow/scope.h"
+
+namespace oarlock::tensorflow {
+
+std::optional<bool> known_condition(Term condition) {
+  const std::optional<double> number = condition.number();
+  return number ? std::optional(*number != 0) : std::nullopt;
+}
+
+Terms add_while(Region& region, const Terms& initial, const std::vector<bool>& is_fixed,
+                FunctionRef<Term(Region&, const Terms&)> condition, FunctionRef<Terms(Region&, const Terms&)> step) {
+  const auto changing = [&](const Terms& all) {
+    Terms some;
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (!is_fixed[i]) some.push_back(all[i]);
+    }
+    return some;
+  };
+  const auto with_fixed = [&](Region& where, const Terms& some) {
+    Terms all;
+    auto next = some.begin();
+    for (size_t i = 0; i < initial.size(); ++i) all.push_back(is_fixed[i] ? where.adopt(initial[i]) : *next++);
+    return all;
+  };
+  const auto is_whole = [](const Terms& terms) { return std::ranges::all_of(terms, [](Term term) { return !!term; }); };
+
+  const Terms carried = changing(initial);
+  const Term enters = condition(region, initial);
+  if (!enters || !is_whole(carried)) return {};
+  if (carried.empty() || known_condition(enters) == false) return initial;
+  const Terms last = region.loop({}, enters, carried, [&](Region& body, Term, const Terms& values) {
+    const Terms all = step(body, with_fixed(body, values));
+    require(all.size() == initial.size(), "its body gives a different number of values than it takes");
+    Terms next = changing(all);
+    if (!is_whole(next)) return Terms();
+    next.insert(next.begin(), condition(body, with_fixed(body, next)));
+    return next;
+  });
+  return last.empty() ? last : with_fixed(region, last);
+}
+
+// The input that arrives when the condition is `side`; its node is kNoNode if there is none.
+Edge Scope::merged_input(NodeId merge, bool side) const {
+  const std::vector<Edge>& inputs = body_[merge].inputs;
+  if (inputs.size() != 2) return {};
+  const Context& first = body_.context(body_.context_of(inputs[0]));
+  const Context& second = body_.context(body_.context_of(inputs[1]));
+  if (first.is_loop || second.is_loop || first.condition != second.condition || first.side == second.side) return {};
+  return inputs[first.side == side ? 0 : 1];
+}
+
+std::vector<NodeId> Scope::merge_prerequisites(NodeId merge) {
+  const std::vector<Edge>& inputs = body_[merge].inputs;
+  if (inputs.size() == 1) return {inputs[0].node};
+  if (merged_input(merge, true).node == kNoNode) return {};
+  const Edge condition = body_.context(body_.context_of(inputs[0])).condition;
+  if (!is_converted(condition.node)) return {condition.node};
+  const std::optional<bool> side = known_condition(get(condition));
+  return side ? std::vector{merged_input(merge, *side).node} : std::vector<NodeId>();
+}
+
+Term Scope::convert_merge(NodeId merge) {
+  const std::vector<Edge>& inputs = body_[merge].inputs;
+  if (inputs.size() == 1) return get(inputs[0]);
+  support(merged_input(merge, true).node != kNoNode, "inputs that are not the two sides of one condition");
+  const Term condition = get(body_.context(body_.context_of(inputs[0])).condition);
+  if (!condition) return {};
+  if (const std::optional<bool> side = known_condition(condition)) return get(merged_input(merge, *side));
+
+  std::vector<NodeId> merges = body_.siblings(merge);
+  std::erase_if(merges, [&](NodeId other) { return merged_input(other, true).node == kNoNode; });
+  Terms results = region_.branch(condition, [&](Region& region, bool side) {
+    Scope scope(*this, body_.context_of(merged_input(merge, side)), region);
+    Terms terms;
+    for (const NodeId other : merges) terms.push_back(scope.get(merged_input(other, side)));
+    return terms;
+  });
+  results.resize(merges.size());
+  for (size_t i = 0; i < merges.size(); ++i) set(merges[i], results[i]);
+  return results_[merge][0];
+}
+
+// A variable goes Enter -> Merge -> Switch, and from there to Exit, or through the body and NextIteration to the Merge.
+Term Scope::convert_exit(NodeId exit) {
+  const auto merge_behind = [&](Edge edge, size_t output) {
+    edge = body_.origin(edge);
+    return body_[edge.node].op == "Switch" && edge.output == output ? body_.origin(body_[edge.node].inputs[0]).node
+                                                                    : kNoNode;
+  };
+  const size_t context = body_.context_of(body_[exit].inputs[0]);
+  const Context& loop = body_.context(context);
+  const NodeId own = merge_behind(body_[exit].inputs[0], 0);
+  support(loop.is_loop && loop.condition.node != kNoNode && std::ranges::count(loop.merges, own) > 0,
+          "a loop that tf.while_loop did not make");
+  if (exits_.contains(own)) return exits_[own];
+
+  Terms initial;
+  std::vector<bool> is_fixed;
+  for (const NodeId merge : loop.merges) {
+    const std::vector<Edge>& inputs = body_[merge].inputs;
+    initial.push_back(get(inputs[0]));
+    is_fixed.push_back(merge_behind(body_[inputs[1].node].inputs[0], 1) == merge);
+    exits_[merge] = {};
+  }
+  const auto evaluate = [&](Region& region, const Terms& values, bool is_step) {
+    Scope scope(*this, context, region);
+    for (size_t i = 0; i < values.size(); ++i) scope.set(loop.merges[i], values[i]);
+    if (!is_step) return Terms{scope.get(loop.condition)};
+    Terms next;
+    for (const NodeId merge : loop.merges) next.push_back(scope.get(body_[merge].inputs[1]));
+    return next;
+  };
+  const Terms last = add_while(
+      region_, initial, is_fixed,
+      [&](Region& region, const Terms& values) { return evaluate(region, values, false)[0]; },
+      [&](Region& region, const Terms& values) { return evaluate(region, values, true); });
+  for (size_t i = 0; i < last.size(); ++i) exits_[loop.merges[i]] = last[i];
+  return exits_[own];
+}
+
+}  // namespace oarlock::tensorflow
