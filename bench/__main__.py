@@ -1,4 +1,8 @@
-"""Times Oarlock and its rivals in turns, in fp32, through their Python packages, after checking their outputs."""
+"""Times Oarlock and its rivals in turns, in fp32, after checking their outputs against the model's own runtime.
+
+Each is called through its Python package, except on the tiny network, which is called from C. Trained models come
+from the folder that OARLOCK_MODELS names.
+"""
 
 import argparse
 import dataclasses
@@ -9,8 +13,10 @@ import re
 import sys
 from pathlib import Path
 
-from bench import case, cold, latency, report
-from bench.models import MODELS, MissingModel, Model
+import oarlock
+
+from bench import case, cold, latency, native, report
+from bench.models import HELD_BACK, MODELS, TINY, MissingModel, Model
 from bench.runtimes import OURS, RUNTIMES
 
 
@@ -24,10 +30,13 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"any of: {', '.join(MODELS)}")
     parser.add_argument("--all", action="store_true", help="include the models that need large downloads")
+    parser.add_argument("--held-back", action="store_true", help="time the models and shapes that are not tuned on")
+    parser.add_argument("--new-shapes", dest="part", action="store_const", const="new_shapes", help="instead, time unseen against repeated shapes")
+    parser.add_argument("--isa", choices=["avx2"], help="cap the instruction set; leaves out rivals that have no cap")
     parser.add_argument("--threads", type=positive, default=1)
     parser.add_argument("--batch", type=positive, default=1)
     parser.add_argument("--seconds", type=float, default=3, help="time to spend timing each model (default: 3)")
-    parser.add_argument("--without", nargs="+", default=[], choices=["openvino", "paddle"], help="rivals to leave out")
+    parser.add_argument("--without", nargs="+", default=[], choices=list(RUNTIMES)[1:], help="rivals to leave out")
     parser.add_argument("--no-cold", action="store_true", help="leave out load time and peak memory")
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
     for part, about in (("bindings", "what each language adds to a run"), ("pictures", "preprocessing beside OpenCV")):
@@ -38,39 +47,57 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"unknown models {unknown}; choose from {', '.join(MODELS)}")
     if args.threads > len(os.sched_getaffinity(0)):
         parser.error("there are fewer cores than threads")
-    args.models = args.models or [name for name, model in MODELS.items() if args.all or not model.on_request]
+    chosen = (model for model in MODELS.values() if (model.group == HELD_BACK) == args.held_back)
+    args.models = args.models or [model.name for model in chosen if args.all or not model.on_request]
     return args
 
 
-def measure(model: Model, runtimes: list[str], args: argparse.Namespace) -> report.Row:
+def choose_runtimes(args: argparse.Namespace) -> list[str]:
+    chosen = {name: runtime for name, runtime in RUNTIMES.items() if name not in args.without}
+    if not args.isa:
+        return list(chosen)
+    os.environ.update({runtime.isa_variable: args.isa for runtime in chosen.values() if runtime.isa_variable})
+    return [name for name, runtime in chosen.items() if runtime.isa_variable]
+
+
+def count_gflop(prepared: case.Case) -> float:
+    model = oarlock.Model(prepared.files[OURS], threads=1)
+    return sum(step.flops for step in model.profile(prepared.inputs)) / 1e9
+
+
+def measure(model: Model, runtimes: list[str], peak_gflops: float, args: argparse.Namespace) -> report.Row:
     prepared = case.prepare(model, runtimes, args.batch, args.threads)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(cores)[-args.threads :])
-    results = latency.measure(prepared, args.seconds)
+    results = latency.measure(prepared, args.seconds, through_c=model.group == TINY)
+    working = [name for name, figures in results.items() if "failure" not in figures]
     if not args.no_cold:
-        working = [name for name, figures in results.items() if "failure" not in figures]
         for name, figures in cold.measure(prepared, working).items():
             results[name].update(figures)
     os.sched_setaffinity(0, cores)
-    return report.Row(model.name, model.group, results)
+    share = None
+    if OURS in working:
+        share = 1e3 * count_gflop(prepared) / results[OURS]["latency_ms"] / (peak_gflops * args.threads)
+    return report.Row(model.name, model.group, results, share)
 
 
 def main() -> int:
     args = parse_arguments()
+    runtimes = choose_runtimes(args)
     if args.part:
         print(importlib.import_module(f"bench.{args.part}").report())
         return 0
-    runtimes = [name for name in RUNTIMES if name not in args.without]
+    peak_gflops = native.peak_gflops(args.isa)
     rows = []
     for model in (MODELS[name] for name in args.models):
         try:
             if args.files:
-                print(model.name, *dict.fromkeys([model.graph(), model.onnx()]))
+                print(model.name, *dict.fromkeys(case.prepare(model, runtimes, 1, 1).files.values()))
             elif args.batch > 1 and not model.has_free_batch:
                 print(f"skipped {model.name}: its file fixes the batch size", file=sys.stderr)
             else:
                 print(f"timing {model.name}", file=sys.stderr, flush=True)
-                rows.append(measure(model, runtimes, args))
+                rows.append(measure(model, runtimes, peak_gflops, args))
         except MissingModel as reason:
             print(f"skipped {model.name}: {reason}", file=sys.stderr)
     if not rows:
@@ -78,9 +105,11 @@ def main() -> int:
 
     setup = {
         "processor": next(iter(re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())), "unknown"),
+        "instruction set": args.isa or "best",
+        "peak GFLOP/s of one core": round(peak_gflops),
         "threads": args.threads,
         "batch": args.batch,
-        **{name: sys.modules[name].__version__ for name in runtimes if name in sys.modules},
+        **{name: importlib.import_module(name).__version__ for name in runtimes},
     }
     measures = ["latency_ms"] if args.no_cold else list(report.MEASURES)
     if args.json:

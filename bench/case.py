@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import onnx
 
+from bench import exports
 from bench.models import Arrays, Model
-from bench.runtimes import RUNTIMES, Settings, paddle_weights
+from bench.runtimes import RUNTIMES, Settings, is_paddle, load_original
 
 
 @dataclass(frozen=True)
@@ -15,22 +17,32 @@ class Case:
     files: dict[str, Path]  # For each runtime that can read the model.
     inputs: Arrays
     settings: Settings
+    expected: Arrays  # From the runtime of the model's own format.
+
+
+def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
+    reads = RUNTIMES[runtime].reads
+    if reads == "ncnn":
+        # It takes one picture at a time.
+        (first, *others) = inputs.values()
+        is_picture = not others and first.dtype == np.float32 and first.ndim == 4 and len(first) == 1
+        return exports.converted_to_ncnn(model.name, model.onnx(), first.shape) if is_picture else None
+    if reads == "paddle":
+        return model.graph() if is_paddle(model.graph()) else None
+    return model.graph() if reads == "both" else model.onnx()
 
 
 def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int) -> Case:
-    graph, as_onnx = model.graph(), model.onnx()
-    files = {}
-    for name in runtimes:
-        if RUNTIMES[name].reads_paddle and paddle_weights(graph):
-            files[name] = graph
-        elif RUNTIMES[name].reads_onnx:
-            files[name] = as_onnx
     inputs = model.inputs(batch)
+    files = {name: file for name in runtimes if (file := file_for(name, model, inputs))}
+    graph = onnx.load(model.onnx(), load_external_data=False).graph
     shapes = {name: list(array.shape) for name, array in inputs.items()}
     axes = {
         axis.dim_param: size
-        for port in onnx.load(as_onnx, load_external_data=False).graph.input
+        for port in graph.input
         for axis, size in zip(port.type.tensor_type.shape.dim, shapes.get(port.name, []), strict=False)
         if axis.dim_param
     }
-    return Case(files, inputs, Settings(threads, shapes, axes))
+    outputs = load_original(model.graph())(inputs)
+    expected = dict(zip((port.name for port in graph.output), outputs, strict=True))
+    return Case(files, inputs, Settings(threads, shapes, axes), expected)

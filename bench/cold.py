@@ -5,7 +5,7 @@ modules or the inputs.
 """
 
 import ctypes
-import importlib.util
+import importlib
 import json
 import pickle
 import re
@@ -61,11 +61,9 @@ def _cost(work: Callable[[], object]) -> tuple[float, int]:
 
 def _measure_here(name: str, file: Path, settings: Settings, inputs: Arrays) -> list[float]:
     runtime = RUNTIMES[name]
-    spec = importlib.util.find_spec(runtime.package)
-    assert spec and spec.origin
-    library = next(Path(spec.origin).parent.glob(runtime.library))
+    library = next(runtime.folder().glob(runtime.library))
     opening = _cost(lambda: ctypes.CDLL(str(library)))
-    runtime.module()
+    importlib.import_module(runtime.package)
 
     def first_result() -> object:
         run = runtime.load(file, settings)

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from bench import exports
+from bench.runtimes import is_paddle
 
 Arrays = dict[str, np.ndarray]
 
@@ -18,6 +20,7 @@ DENSE = "dense networks"
 RECURRENT = "recurrent networks"
 TINY = "tiny networks"
 LARGE = "large exports"
+HELD_BACK = "held back"  # Kernels are not tuned on these.
 
 
 class MissingModel(Exception):
@@ -38,6 +41,39 @@ def noise(*shape: int) -> np.ndarray:
 
 def images(name: str, height: int, width: int, batch: int) -> Arrays:
     return {name: noise(batch, 3, height, width)}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An input that a trained model responds to. On noise its outputs are so near zero that any error looks large."""
+
+    input: str
+    path: str
+    pixel_range: tuple[float, float]
+    channels: int = 3
+
+    def __call__(self, height: int, width: int, batch: int) -> Arrays:
+        """A batch of ever closer crops."""
+        picture = Image.open(trained(self.path)).convert("RGB" if self.channels == 3 else "L")
+        boxes = [(0, 0, picture.width / (1 + i / 3), picture.height / (1 + i / 2)) for i in range(batch)]
+        pixels = np.stack([np.atleast_3d(picture.resize((width, height), box=box)) for box in boxes])
+        scaled = np.interp(pixels.transpose(0, 3, 1, 2), (0, 255), self.pixel_range)
+        return {self.input: np.ascontiguousarray(scaled, np.float32)}
+
+
+_TEXT, _FACE = "images/ocr/page.png", "images/photos/astronaut.png"
+
+# Each file, with its input.
+TRAINED = {
+    "ppocr_det": ("paddle/ch_PP-OCRv3_det/inference.pdmodel", Picture("x", _TEXT, (-2.1, 2.4))),
+    "ppocr_cls": ("paddle/ch_ppocr_mobile_v2.0_cls/inference.pdmodel", Picture("x", _TEXT, (-1, 1))),
+    "ppocr_cls_onnx": ("onnx/ppocr_cls/ch_ppocr_mobile_v2.0_cls_infer.onnx", Picture("x", _TEXT, (-1, 1))),
+    "mtcnn_pnet": ("paddle/mtcnn_pnet/PNet.pdmodel", Picture("x", _FACE, (-1, 1))),
+    "face_mask": ("paddle/face_mask_detection/__model__", Picture("data", _FACE, (0, 1))),
+    "yunet": ("onnx/yunet/yunet_n_320_320.onnx", Picture("input", _FACE, (0, 255))),
+    "picodet": ("onnx/picodet_xs/picodet_xs_320_processed.onnx", Picture("image", _FACE, (-2.1, 2.4))),
+    "mnist": ("onnx/mnist/mnist.onnx", Picture("Input3", "images/mnist/digit3_a.png", (0, 1), channels=1)),
+}
 
 
 def token_ids(batch: int, length: int) -> np.ndarray:
@@ -71,17 +107,20 @@ class Model:
     inputs: Callable[[int], Arrays]  # For a batch size.
     has_free_batch: bool = True
     on_request: bool = False  # It needs a large download.
+    published_onnx: str | None = None  # A trained file of the same network, for rivals in place of a conversion.
+    conversion_options: tuple[str, ...] = ()
 
     def onnx(self) -> Path:
-        from bench.runtimes import paddle_weights
-
+        if self.published_onnx:
+            return trained(self.published_onnx)
         graph = self.graph()
-        weights = paddle_weights(graph)
-        return exports.converted_to_onnx(self.name, graph, weights) if weights else graph
+        return exports.converted_to_onnx(self.name, graph, *self.conversion_options) if is_paddle(graph) else graph
 
 
-def _detector(name: str, path: str, input_name: str, height: int, width: int, free_batch: bool = True) -> Model:
-    return Model(name, DETECTION, partial(trained, path), partial(images, input_name, height, width), free_batch)
+def _trained(name: str, height: int, width: int) -> Model:
+    path, picture = TRAINED[name]
+    # These ONNX files fix the batch size.
+    return Model(name, DETECTION, partial(trained, path), partial(picture, height, width), is_paddle(Path(path)))
 
 
 def _classifier(name: str, group: str) -> Model:
@@ -96,16 +135,18 @@ def _pytorch(name: str, inputs: Callable[[int], Arrays], group: str = LARGE) -> 
     return Model(name, group, partial(exports.pytorch, name), inputs, on_request=True)
 
 
+# The converter would build the declared size of 32x100 into this one.
+_CLS = replace(_trained("ppocr_cls", 48, 192), published_onnx=TRAINED["ppocr_cls_onnx"][0])
 _MINILM = partial(exports.downloaded, "minilm", "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 
 MODELS = {
     model.name: model
     for model in [
-        _detector("ppocr_det", "paddle/ch_PP-OCRv3_det/inference.pdmodel", "x", 640, 640),
-        _detector("ppocr_cls", "paddle/ch_ppocr_mobile_v2.0_cls/inference.pdmodel", "x", 48, 192),
-        _detector("mtcnn_pnet", "paddle/mtcnn_pnet/PNet.pdmodel", "x", 240, 320),
-        _detector("yunet", "onnx/yunet/yunet_n_320_320.onnx", "input", 320, 320, free_batch=False),
-        _detector("picodet", "onnx/picodet_xs/picodet_xs_320_processed.onnx", "image", 320, 320, free_batch=False),
+        _trained("ppocr_det", 640, 640),
+        _CLS,
+        replace(_trained("mtcnn_pnet", 240, 320), conversion_options=("--keep-axes",)),
+        _trained("yunet", 320, 320),
+        _trained("picodet", 320, 320),
         _classifier("mobilenet_v2", MOBILE),
         _classifier("mobilenet_v3_small", MOBILE),
         _classifier("mobilenet_v3_large", MOBILE),
@@ -118,6 +159,10 @@ MODELS = {
         _synthetic("bilstm", RECURRENT, lambda batch: {"x": noise(100, batch, 256)}),
         _synthetic("bigru", RECURRENT, lambda batch: {"x": noise(100, batch, 256)}),
         _synthetic("perceptron", TINY, lambda batch: {"x": noise(batch, 32)}),
+        replace(_trained("ppocr_det", 736, 416), name="ppocr_det_736x416", group=HELD_BACK),
+        replace(_CLS, name="ppocr_cls_6_lines", group=HELD_BACK, inputs=lambda batch: _CLS.inputs(6 * batch)),
+        replace(_trained("face_mask", 260, 260), group=HELD_BACK),
+        *(_classifier(name, HELD_BACK) for name in ["squeezenet1_1", "densenet121", "googlenet", "resnext50_32x4d"]),
         _pytorch("torch_resnet50", partial(images, "pixel_values", 224, 224)),
         _pytorch("vit", partial(images, "pixel_values", 224, 224)),
         _pytorch("detr", partial(images, "pixel_values", 480, 640)),

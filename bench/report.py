@@ -21,6 +21,7 @@ class Row:
     model: str
     group: str
     runtimes: dict[str, Figures]
+    share_of_peak: float | None  # Our rate of arithmetic over the processor's, counting convolutions as direct ones.
 
     def ratio(self, measure: str) -> float | None:
         """The best rival's figure over ours, so more is better."""
@@ -49,9 +50,12 @@ def table(rows: list[Row], runtimes: list[str], measure: str) -> str:
         if len(ratios) > 1:
             label = f"  geometric mean of {len(ratios)}, {group}"
             lines.append([label, *[""] * len(runtimes), times(statistics.geometric_mean(ratios))])
+    if measure == "latency_ms":
+        shares = {row.model: f"{row.share_of_peak:.0%}" for row in rows if row.share_of_peak}
+        lines = [[*line, {**shares, "model": "ours / peak"}.get(line[0], "")] for line in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     padded = ("  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines)
-    return "\n".join([MEASURES[measure], *padded])
+    return "\n".join([MEASURES[measure], *map(str.rstrip, padded)])
 
 
 def failures(rows: list[Row]) -> list[str]:

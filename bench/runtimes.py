@@ -3,13 +3,13 @@
 A runtime's package is imported only when it is used, so that a process can measure one of them alone.
 """
 
-import importlib
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from typing import Literal
 
 import numpy as np
 
@@ -39,6 +39,10 @@ def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
     difference = np.abs(actual.astype(np.float64) - expected).max(initial=0)
     error = difference / np.abs(expected).max(initial=np.finfo(np.float32).tiny) if difference else 0
     return np.inf if np.isnan(error) else float(error)
+
+
+def is_paddle(graph: Path) -> bool:
+    return graph.suffix != ".onnx"
 
 
 def paddle_weights(graph: Path) -> Path | None:
@@ -109,22 +113,50 @@ def load_paddle(graph: Path, settings: Settings, optimised: bool = True) -> Run:
     return run
 
 
+def load_ncnn(graph: Path, settings: Settings) -> Run:
+    import ncnn
+
+    net = ncnn.Net()
+    net.opt.num_threads = settings.threads
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_bf16_storage = False
+    if net.load_param(str(graph)) or net.load_model(str(graph.with_suffix(".bin"))):
+        raise RuntimeError("it cannot load the converted model")
+    names = [f"out{index}" for index in range(len(net.output_names()))]
+
+    def run(inputs: Arrays) -> list[np.ndarray]:
+        (batch,) = inputs.values()
+        with net.create_extractor() as extractor:
+            extractor.input("in0", ncnn.Mat(batch[0]))
+            return [np.array(extractor.extract(name)[1], copy=None)[None] for name in names]
+
+    return run
+
+
+def load_original(graph: Path) -> Run:
+    """The runtime of the file's own format, whose results are the expected ones."""
+    return load_paddle(graph, Settings(), optimised=False) if is_paddle(graph) else load_onnxruntime(graph, Settings())
+
+
 @dataclass(frozen=True)
 class Runtime:
     load: Callable[[Path, Settings], Run]
     package: str
     library: str  # Its native code, as a pattern inside the package.
-    reads_paddle: bool
-    reads_onnx: bool = True
+    reads: Literal["onnx", "paddle", "both", "ncnn"]
+    isa_variable: str | None = None  # What caps its instruction set, if anything does.
 
-    def module(self) -> ModuleType:
-        return importlib.import_module(self.package)
+    def folder(self) -> Path:
+        spec = importlib.util.find_spec(self.package)
+        assert spec and spec.origin, f"{self.package} is not installed"
+        return Path(spec.origin).parent
 
 
 OURS = "oarlock"
 RUNTIMES = {
-    OURS: Runtime(load_oarlock, "oarlock", "lib/libpaddle_capi_shared.so", reads_paddle=True),
-    "onnxruntime": Runtime(load_onnxruntime, "onnxruntime", "capi/onnxruntime_pybind11_state*.so", reads_paddle=False),
-    "openvino": Runtime(load_openvino, "openvino", "libs/libopenvino.so.*", reads_paddle=False),
-    "paddle": Runtime(load_paddle, "paddle", "base/libpaddle.so", reads_paddle=True, reads_onnx=False),
+    OURS: Runtime(load_oarlock, "oarlock", "lib/libpaddle_capi_shared.so", "both", "OARLOCK_MAX_ISA"),
+    "onnxruntime": Runtime(load_onnxruntime, "onnxruntime", "capi/onnxruntime_pybind11_state*.so", "onnx"),
+    "openvino": Runtime(load_openvino, "openvino", "libs/libopenvino.so.*", "onnx", "ONEDNN_MAX_CPU_ISA"),
+    "paddle": Runtime(load_paddle, "paddle", "base/libpaddle.so", "paddle", "ONEDNN_MAX_CPU_ISA"),
+    "ncnn": Runtime(load_ncnn, "ncnn", "ncnn.*.so", "ncnn"),
 }

@@ -28,7 +28,7 @@ def main(name: str, folder: str) -> None:
     paddle.seed(0)
     network = getattr(paddle.vision.models, name)()
     calibrate(network)
-    side = 224 if name.startswith("shufflenet") else None  # Its code needs to know the size.
+    side = 224 if name.startswith(("shufflenet", "googlenet")) else None  # Their code needs to know the size.
     image = paddle.static.InputSpec([None, 3, side, side], "float32", "x")
     paddle.jit.save(network, str(Path(folder) / "model"), [image])
 

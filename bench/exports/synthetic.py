@@ -1,6 +1,7 @@
 """Writes small ONNX models with seeded weights."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -48,8 +49,8 @@ def recurrent(cell: str, gates: int, **attributes: int) -> onnx.GraphProto:
     return helper.make_graph(nodes, cell, *ports, weights)
 
 
-GRAPHS = {
-    "perceptron": partial(perceptron),
+GRAPHS: dict[str, Callable[[], onnx.GraphProto]] = {
+    "perceptron": perceptron,
     "bilstm": partial(recurrent, "LSTM", 4),
     "bigru": partial(recurrent, "GRU", 3, linear_before_reset=1),
 }

@@ -6,10 +6,20 @@ from pathlib import Path
 import onnx
 import paddle2onnx
 
+from bench.runtimes import paddle_weights
 
-def main(graph: str, weights: str, folder: str) -> None:
+
+def main(graph: str, folder: str, *options: str) -> None:
+    weights = str(paddle_weights(Path(graph)))
     # Operator set 14 is the first with HardSwish.
     model = onnx.load_from_string(paddle2onnx.export(graph, weights, opset_version=14, verbose=False))
+    # Paddle's squeeze leaves axes that are not 1, and ONNX's fails on them.
+    if "--keep-axes" in options:
+        for node in model.graph.node:
+            if node.op_type == "Squeeze":
+                node.CopyFrom(onnx.helper.make_node("Identity", node.input[:1], node.output))
+        for port in model.graph.output:
+            port.type.tensor_type.ClearField("shape")
     # Paddle does not hold inputs to their declared sizes, but ONNX Runtime would.
     del model.graph.value_info[:]
     for port in [*model.graph.input, *model.graph.output]:

@@ -39,7 +39,7 @@ LARGE = {
 
 def check(graph, cases):
     """Returns how many steps of each operator the model has."""
-    original = runtimes.load_onnxruntime(graph, runtimes.Settings())
+    original = runtimes.load_original(graph)
     model = oarlock.Model(graph)
     for case in cases:
         inputs = {port.name: case[port.name] for port in model.inputs}
