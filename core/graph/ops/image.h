@@ -30,16 +30,16 @@ struct AdaptivePool {
 
 enum class Interpolation : uint8_t { kNearest, kLinear, kCubic };
 
-// How an output index maps to an input coordinate; all but Paddle's are ONNX's definitions.
+// How an output index maps to an input coordinate; ONNX's definitions come first, in its importer's order.
 enum class Coordinates : uint8_t {
   kHalfPixel,
   kHalfPixelSymmetric,
   kPytorchHalfPixel,
-  kPaddleHalfPixel,  // As kHalfPixel, but a lone output lies at -0.5.
   kAlignCorners,
   kAsymmetric,
   kHalfPixelForNearest,  // (index + 0.5) / scale
   kCropAndResize,
+  kPaddleHalfPixel,  // As kHalfPixel, but a lone output lies at -0.5.
 };
 
 enum class NearestRounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil };
