@@ -31,7 +31,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"any of: {', '.join(MODELS)}")
     parser.add_argument("--all", action="store_true", help="include the models that need large downloads")
     parser.add_argument("--held-back", action="store_true", help="time the models and shapes that are not tuned on")
-    parser.add_argument("--new-shapes", dest="part", action="store_const", const="new_shapes", help="instead, time unseen against repeated shapes")
+    parser.add_argument(
+        "--new-shapes",
+        dest="part",
+        action="store_const",
+        const="new_shapes",
+        help="instead, time unseen against repeated shapes",
+    )
     parser.add_argument("--isa", choices=["avx2"], help="cap the instruction set; leaves out rivals that have no cap")
     parser.add_argument("--threads", type=positive, default=1)
     parser.add_argument("--batch", type=positive, default=1)

@@ -8,7 +8,19 @@ import numpy as np
 import oarlock
 import pytest
 
-from tests.support.paddle_files import COMBINED, DENSE, PARAMETERS, SEPARATE, WEIGHTS, assert_is_dense_layer, combined, graph, operator, record, write
+from tests.support.paddle_files import (
+    COMBINED,
+    DENSE,
+    PARAMETERS,
+    SEPARATE,
+    WEIGHTS,
+    assert_is_dense_layer,
+    combined,
+    graph,
+    operator,
+    record,
+    write,
+)
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 

@@ -4,7 +4,16 @@ import numpy as np
 import oarlock
 import pytest
 
-from tests.support.paddle_files import DENSE, DENSE_OPERATORS, PARAMETERS, WEIGHTS, X, assert_is_dense_layer, graph, operator
+from tests.support.paddle_files import (
+    DENSE,
+    DENSE_OPERATORS,
+    PARAMETERS,
+    WEIGHTS,
+    X,
+    assert_is_dense_layer,
+    graph,
+    operator,
+)
 
 
 def run_one(kind, x, y=None, **attributes):
