@@ -8,6 +8,7 @@
 #include "core/backends/reference/reference.h"
 #include "core/base/cores.h"
 #include "core/base/error.h"
+#include "core/base/load_heap.h"
 #include "core/import/import.h"
 #include "core/passes/optimize.h"
 #include "core/runtime/host_program.h"
@@ -52,6 +53,7 @@ void check_options(const LoadOptions& options) {
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
   check_options(options);
+  const LoadHeap heap;
   ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
   return compile_model(std::move(imported.graph), options, std::move(imported.format));
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/float_mode.h"
+#include "core/base/load_heap.h"
 #include "core/base/memory.h"
 #include "core/graph/inference.h"
 #include "core/runtime/control_flow.h"
@@ -38,6 +39,7 @@ std::byte* HostExecutor::Buffer::reserve(size_t bytes) {
   if (!memory_ || bytes > bytes_) {
     memory_.reset();
     memory_ = allocate(bytes);
+    prefer_huge_pages(memory_.get(), bytes);
     bytes_ = bytes;
   }
   return memory_.get();
@@ -53,7 +55,10 @@ void HostExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
 void HostExecutor::execute(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options,
                            Outputs mode) {
   const Graph& graph = program_.graph();
-  HostPlan& plan = plans_.find(inputs, [&] { return make_plan(program_, inputs); });
+  HostPlan& plan = plans_.find(inputs, [&] {
+    const LoadHeap heap;  // Some weights are packed only when a shape first needs them.
+    return make_plan(program_, inputs);
+  });
   arena_.reserve(plan.arena_bytes);
   struct ReleaseOnExit {
     HostPlan& plan;

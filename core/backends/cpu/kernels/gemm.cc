@@ -59,7 +59,7 @@ struct Prefetcher {
 template <size_t kRows, size_t kVectors, size_t kFold>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t tiles, Prefetcher& prefetcher) {
   constexpr size_t kResults = (kVectors + kFold - 1) / kFold;
-  constexpr bool kPrefetches = kVectors > 1 && sizeof(void*) == 8;
+  constexpr bool kPrefetches = kVectors > 1 && kRows > 2 && sizeof(void*) == 8;
   const Part last(product.shape.columns - (kResults - 1) * kLanes);
   const GatheredRows left = product.left;
   const int32_t* const depth_end = left.depth_offsets + product.depth;
@@ -143,7 +143,7 @@ void multiply_rows(const PanelProduct& product, std::index_sequence<kIndices...>
   while (tiles * height > product.rows) --height;
   const size_t taller = product.rows - tiles * height;
 
-  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(product.panel), 0};
+  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(&product), 0};  // Already in the cache, so it costs nothing.
   // A lone tile reads its weights as fast as they can arrive.
   if (product.upcoming_bytes > 0 && tiles > 1) {
     const size_t steps = tiles * (product.depth / kFold);
