@@ -33,7 +33,9 @@ struct Span {
   size_t bytes;
 
   std::byte* end() const { return start + bytes; }
-  bool holds(const std::byte* address) const { return std::less_equal<>()(start, address) && std::less<>()(address, end()); }
+  bool holds(const std::byte* address) const {
+    return std::less_equal<>()(start, address) && std::less<>()(address, end());
+  }
 };
 
 size_t padding_to(const std::byte* address, size_t alignment) {

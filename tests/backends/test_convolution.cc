@@ -32,7 +32,7 @@ Shape image_for(TestGraph& g, const op::Window& window, int64_t channels, int64_
 template <class Convolution>
 void finish(TestGraph& g, Convolution conv, ValueId x, Shape filter, int64_t channels) {
   for (const int64_t size : conv.window.kernel) filter.push_back(size);
-  const float scale = 1 / std::sqrt(static_cast<float>(filter.count() / channels));
+  const float scale = std::sqrt(static_cast<float>(channels) / static_cast<float>(filter.count()));
   std::vector<ValueId> inputs = {x, g.weights(filter, scale), g.pick(0, 3) > 0 ? g.weights({channels}) : kNoValue};
   if (g.pick(0, 2) == 0) inputs.push_back(g.input(g.shape(g.add(conv, inputs))));
   conv.activation = g.any_activation();

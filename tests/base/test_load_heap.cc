@@ -10,7 +10,7 @@ namespace oarlock {
 namespace {
 
 TEST_CASE("blocks keep their contents while others come and go, and after the heap has closed") {
-  std::mt19937 random(3);  // NOLINT(*-msc51-cpp, *-random-generator-seed)
+  std::mt19937 random(3);
   std::vector<Tensor> blocks(40);
   {
     const LoadHeap heap;

@@ -8,7 +8,7 @@ namespace oarlock {
 namespace {
 
 TEST_CASE("blocks that are in use together never overlap") {
-  std::mt19937 random(7);  // NOLINT(*-msc51-cpp, *-random-generator-seed)
+  std::mt19937 random(7);
   std::vector<ArenaBlock> blocks;
   for (size_t step = 0; step < 300; ++step)
     blocks.push_back({random() % 5 * (random() % 999), step / 2, step / 2 + random() % 9});

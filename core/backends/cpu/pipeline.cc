@@ -232,7 +232,7 @@ class Pipeline : public Step {
   }
 
   void run_task(const Task& task, size_t first_row) const {
-    Progress progress;  // NOLINT(*-member-init)
+    Progress progress;
     for (size_t index = 0; index < members_.size(); ++index) {
       progress[index] = 0;
       members_[index].stage->begin_image(task.context, task.image, task.scratch + members_[index].scratch_offset);
@@ -251,7 +251,7 @@ class Pipeline : public Step {
   void produce(const Task& task, Progress& progress, size_t index, Range wanted) const {
     const Member& member = members_[index];
     const StageInfo& info = member.info();
-    std::array<ImageView, kMaxStageInputs> inputs;  // NOLINT(*-member-init)
+    std::array<ImageView, kMaxStageInputs> inputs;
     for (size_t input = 0; input < info.inputs.size(); ++input) {
       const StageInput& read = info.inputs[input];
       const size_t source = member.sources[input];

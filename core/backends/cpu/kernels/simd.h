@@ -33,7 +33,7 @@ HWY_INLINE void store(Vec vector, float* to) { hn::StoreU(vector, kFloats, to); 
 
 // The address need not be valid.
 HWY_INLINE void prefetch_to_l2(uintptr_t address) {
-  const auto* pointer = reinterpret_cast<const char*>(address);  // NOLINT(performance-no-int-to-ptr)
+  const auto* pointer = reinterpret_cast<const char*>(address);
 #if HWY_ARCH_X86
   _mm_prefetch(pointer, _MM_HINT_T1);
 #else

@@ -70,7 +70,7 @@ class WinogradStage : public ProductStage {
     const size_t top =
         call.rows.begin + tile / tiles_across_ * kWinogradTile - static_cast<size_t>(window_.down.pad_begin);
     const size_t left = tile % tiles_across_ * kWinogradTile - static_cast<size_t>(window_.across.pad_begin);
-    std::array<const float*, kWinogradPoints> pixels;  // NOLINT(*-member-init)
+    std::array<const float*, kWinogradPoints> pixels;
     // A coordinate in the padding before the image has wrapped around, so one comparison covers both sides.
     for (size_t y = 0; y < kWinogradPatch; ++y) {
       const OutRows row = top + y < rows.end ? call.inputs[0].pixels(top + y) : OutRows{};
