@@ -23,8 +23,9 @@ def build_wheel(wheel_directory: str, config_settings: Any = None, metadata_dire
         return build.build_wheel(wheel_directory, config_settings, metadata_directory)
     if sys.platform != "linux":
         raise SystemExit("Set OARLOCK_ROOT to the folder that holds Oarlock's include and lib: see docs/python.md.")
-    # These two isolate this build, and would hide pip from ./dev.
-    env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PIP_BUILD_TRACKER")}
+    # These set up this build, and would mislead the runs of pip that ./dev makes.
+    private = ("PYTHONPATH", "PIP_BUILD_TRACKER", "_PIP_", "_PYPROJECT_HOOKS_", "PEP517_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(private)}
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["sh", "dev", "wheel", "--python", version, "--output", folder], env=env, check=True)

@@ -28,7 +28,9 @@ def prepare(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
         array = np.from_dlpack(value) if is_dlpack else np.asarray(value)
         # Python's own numbers have no width, so they may take any that holds them.
         if _is_plain_python(value) and (array.size == 0 or array.dtype.kind in _PYTHON_KINDS.get(dtype.kind, "")):
-            array = np.array(value, dtype)
+            exact, array = array, array.astype(dtype)
+            if dtype.kind != "f" and not np.array_equal(exact, array):
+                raise OverflowError("a value does not fit")
     except (BufferError, OverflowError, RuntimeError, TypeError, ValueError) as error:
         raise InvalidArgumentError(f"input {name!r} cannot be read as an array of {dtype}: {error}") from error
     if not _converts(array.dtype, dtype):
