@@ -120,7 +120,11 @@ class Planner {
         }
       }
     }
-    for (size_t index = graph_.outputs.size(); index-- > 0;) buffer(graph_.outputs[index].value).output = index;
+    for (size_t index = graph_.outputs.size(); index-- > 0;) {
+      const ValueId value = graph_.outputs[index].value;
+      buffer(value).output = index;
+      buffer(value).is_tensor |= plan_->values[value].type.is_list;  // An input that is returned as it is.
+    }
   }
 
   Buffer& buffer(ValueId value) { return buffers_[buffer_of_[value]]; }
