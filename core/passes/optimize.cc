@@ -12,6 +12,7 @@ void optimize(Graph& graph, Evaluator evaluate) {
            passes::simplify,
            passes::recognize_activations,
            passes::recognize_channel_shuffle,
+           passes::recognize_softmax,
            passes::recognize_gelu,
            passes::recognize_layer_norm,
            passes::recognize_attention,

@@ -13,6 +13,7 @@ namespace passes {
 void simplify(Rewriter& rewriter, const Node& node);
 void recognize_activations(Rewriter& rewriter, const Node& node);
 void recognize_channel_shuffle(Rewriter& rewriter, const Node& node);
+void recognize_softmax(Rewriter& rewriter, const Node& node);
 void recognize_gelu(Rewriter& rewriter, const Node& node);
 void recognize_layer_norm(Rewriter& rewriter, const Node& node);
 void recognize_attention(Rewriter& rewriter, const Node& node);

@@ -84,15 +84,17 @@ void transform_lines(const Call& call, int64_t axis, const Function& function) {
 
 void softmax(const op::Softmax& op, const Call& call) {
   transform_lines(call, op.axis, [&](std::vector<double>& line) {
-    const double largest = *std::ranges::max_element(line);
-    double total = 0;
+    const double* peak = &*std::ranges::max_element(line);
+    const double largest = *peak;
+    // The sum leaves out the peak's own 1, which would round a small one away.
+    double others = std::isfinite(largest) ? 0 : std::nan("");
     for (double& value : line) {
       const double power = std::exp(value - largest);
       value = op.log ? value - largest : power;
-      total += power;
+      if (&value != peak) others += power;
     }
-    const double log_total = std::log(total);
-    for (double& value : line) value = op.log ? value - log_total : value / total;
+    const double log_total = std::log1p(others);
+    for (double& value : line) value = op.log ? value - log_total : value / (1 + others);
   });
 }
 

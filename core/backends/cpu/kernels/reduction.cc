@@ -106,6 +106,17 @@ HWY_INLINE Vec row_peak(const float* row, size_t whole, size_t columns) {
   return hn::MaxOfLanes(kFloats, hn::Max(peaks[0], peaks[1]));
 }
 
+// The sum of exp(shifted) without the peak's own 1, which would round it away. `last` holds the ragged end.
+float sum_below_peak(const float* shifted, size_t whole, Vec last) {
+  const Vec zero = hn::Zero(kFloats);
+  Vec sums = hn::IfThenElseZero(hn::Lt(last, zero), exponential(last));
+  for (size_t i = 0; i < whole; i += kLanes) {
+    const Vec x = load(shifted + i);
+    sums = hn::Add(sums, hn::IfThenElseZero(hn::Lt(x, zero), exponential(x)));
+  }
+  return hn::ReduceSum(kFloats, sums);
+}
+
 void softmax_rows(InRows input, OutRows output, size_t rows, size_t columns, bool log) {
   const size_t whole = columns / kLanes * kLanes;
   const Part part(whole == columns ? kLanes : columns - whole);
@@ -129,7 +140,9 @@ void softmax_rows(InRows input, OutRows output, size_t rows, size_t columns, boo
     }
     const float sum = hn::ReduceSum(kFloats, sums);
     const Vec factor = splat(log ? 1 : 1 / sum);
-    const Vec offset = splat(log ? -std::log(sum) : 0);
+    float log_sum = log ? std::log(sum) : 0;
+    if (log && sum < 1.01F) log_sum = std::log1p(sum_below_peak(to, whole, part.select(last, hn::Zero(kFloats))));
+    const Vec offset = splat(-log_sum);
     for (size_t i = 0; i < whole; i += kLanes) store(hn::MulAdd(load(to + i), factor, offset), to + i);
     if (whole < columns) part.store(hn::MulAdd(last, factor, offset), to + whole);
   }
