@@ -36,12 +36,6 @@ TensorType declared_type(const onnx_proto::Graph& source, const std::string& nam
   return inferred;
 }
 
-void require_tensor(const Scope& scope, const onnx::Schedule& schedule, const std::string& name) {
-  if (name.empty() || (schedule.sources.contains(name) && !scope.is_bound(name))) {
-    fail(ErrorCode::kInvalidArgument, "the model has no tensor named ", quote(name));
-  }
-}
-
 }  // namespace
 
 bool is_onnx(const Blob& blob) {
@@ -73,7 +67,6 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
   const onnx::Schedule schedule = onnx::schedule(source.node(), outputs);
   scope.bind_weights(source);
   add_inputs(source, options.outputs.empty() ? nullptr : &schedule.sources, scope);
-  for (const std::string& name : outputs) require_tensor(scope, schedule, name);
   try {
     scope.convert(schedule);
   } catch (const Error&) {
@@ -82,6 +75,10 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
   }
   context.unsupported.fail_if_any();
   for (const std::string& name : outputs) {
+    if (name.empty() || !scope.is_bound(name)) {
+      fail(options.outputs.empty() ? ErrorCode::kInvalidModel : ErrorCode::kInvalidArgument,
+           "the model has no tensor named ", quote(name));
+    }
     const Term output = scope.find(name);
     builder.add_output(name, output.id(), declared_type(source, name, output.type()));
   }

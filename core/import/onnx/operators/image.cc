@@ -160,7 +160,13 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 Term average_pool(SourceNode& node, Term x) {
   const bool counts_padding = node.flag("count_include_pad");
-  return pool(x, counts_padding ? op::PoolKind::kAveragePadded : op::PoolKind::kAverage, read_pool_window(node));
+  const op::Window window = read_pool_window(node);
+  // What a last window hangs beyond the padding is not counted, as in PyTorch, the usual source of such models. It has
+  // no dilated pooling, and there the standard counts the overhang while other runtimes do not.
+  support(
+      !counts_padding || window.rounding == op::Rounding::kFloor || window.dilations == Dims::filled(window.rank(), 1),
+      "dilations with both ceil_mode and count_include_pad have no agreed meaning");
+  return pool(x, counts_padding ? op::PoolKind::kAveragePadded : op::PoolKind::kAverage, window);
 }
 
 std::span<const Operator> image_operators() { return kOperators; }

@@ -9,12 +9,6 @@
 namespace oarlock::onnx {
 namespace {
 
-std::optional<op::BinaryKind> read_reduction(SourceNode& node) {
-  using enum op::BinaryKind;
-  constexpr std::array<std::optional<op::BinaryKind>, 5> kKinds = {std::nullopt, kAdd, kMul, kMax, kMin};
-  return kKinds[node.choice("reduction", {"none", "add", "mul", "max", "min"})];
-}
-
 Term gather_elements(SourceNode& node) {
   return node.input(0).apply(op::GatherElements{node.integer("axis", 0)}, {node.input(1)});
 }
@@ -23,11 +17,25 @@ Term gather_nd(SourceNode& node) {
   return node.input(0).apply(op::GatherNd{node.integer("batch_dims", 0)}, {node.input(1)});
 }
 
-Term scatter_elements(SourceNode& node) {
-  return apply_to_all(op::ScatterElements{node.integer("axis", 0), read_reduction(node)}, node.inputs())[0];
+template <class Scatter>
+Term scatter(SourceNode& node, Scatter op) {
+  using enum op::BinaryKind;
+  constexpr std::array<std::optional<op::BinaryKind>, 6> kKinds = {kAdd, std::nullopt, kAdd, kMul, kMax, kMin};
+  const size_t reduction = node.choice("reduction", {"mean", "none", "add", "mul", "max", "min"}, 1);
+  op.combine = kKinds[reduction];
+  const auto run = [&](Term x, Term updates) { return x.apply(op, {node.input(1), updates}); };
+  const Term x = node.input(0);
+  const Term updates = node.input(2);
+  if (reduction != 0) return run(x, updates);
+
+  const DType wide = is_float(x.dtype()) ? DType::kFloat64 : x.dtype() == DType::kUInt64 ? x.dtype() : DType::kInt64;
+  const Term sums = run(x.cast(wide), updates.cast(wide));
+  const Term counts = run(sums.scalar(1).expand(x.shape()), sums.scalar(1).expand(updates.shape()));
+  return ((is_float(wide) ? sums : sums - sums % counts) / counts).cast(x.dtype());
 }
 
-Term scatter_nd(SourceNode& node) { return apply_to_all(op::ScatterNd{read_reduction(node)}, node.inputs())[0]; }
+Term scatter_elements(SourceNode& node) { return scatter(node, op::ScatterElements{node.integer("axis", 0)}); }
+Term scatter_nd(SourceNode& node) { return scatter(node, op::ScatterNd{}); }
 
 Term tensor_scatter(SourceNode& node) {
   const Term cache = node.input(0);

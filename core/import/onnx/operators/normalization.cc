@@ -98,7 +98,7 @@ Term lp_normalization(SourceNode& node) {
 
 // The mean of neighbouring channels' squares is an average pool along the channel axis.
 Term local_response_normalization(SourceNode& node) {
-  const Term x = node.input(0);
+  const Term x = node.input(0).widened();
   const int64_t size = node.integer("size");
   require(size > 0, "size must be positive");
   op::Window window = op::Window::dense({size, 1});
@@ -107,7 +107,7 @@ Term local_response_normalization(SourceNode& node) {
   const Term squares = (x * x).reshape({0, 0, -1}).unsqueeze({2});
   const Term means = squares.apply(op::Pool{op::PoolKind::kAveragePadded, window}).reshape(x.shape());
   const Term base = means * node.real("alpha", 1e-4F) + node.real("bias", 1.0F);
-  return x * base.binary(op::BinaryKind::kPow, -node.real("beta", 0.75F));
+  return (x * base.binary(op::BinaryKind::kPow, -node.real("beta", 0.75F))).cast(node.input(0).dtype());
 }
 
 // Before opset 13, the axes from `axis` on count as one.

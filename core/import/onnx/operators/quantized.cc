@@ -73,7 +73,7 @@ Term dequantize_linear(SourceNode& node) {
 std::array<Term, 3> quantize_dynamically(Term x) {
   const Term low = smaller(x.reduce(op::ReduceKind::kMin, {}, false), 0);
   const Term range = larger(x.reduce(op::ReduceKind::kMax, {}, false), 0) - low;
-  const Term scale = where(equal(range, 0), 1, range) / 255;
+  const Term scale = where(equal(range, 0), 1, range / 255);
   const Term zero = round_to(0 - low / scale, {}, DType::kUInt8);
   return {round_to(x / scale, zero, DType::kUInt8), scale, zero};
 }
