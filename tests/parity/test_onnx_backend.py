@@ -1,5 +1,7 @@
 """ONNX's own node cases, on both CPU back ends, and ONNX Runtime's score on them."""
 
+import re
+
 import numpy as np
 import oarlock
 import onnxruntime
@@ -29,12 +31,12 @@ def run_on_onnx_runtime(case):
         check(case, session.run(None, feed), expected)
 
 
-def passes(run, case):
+def error_of(run, case):
     try:
         run(case)
-    except Exception:
-        return False
-    return True
+    except Exception as error:
+        return str(error)
+    return None
 
 
 def marked(case):
@@ -67,9 +69,11 @@ def test_every_expected_failure_is_a_case():
 
 
 def test_score(capsys):
-    ours = sum(passes(run_case, case) for case in IN_SCOPE)
-    theirs = sum(passes(run_on_onnx_runtime, case) for case in IN_SCOPE)
+    errors = [(error_of(run_case, case), error_of(run_on_onnx_runtime, case)) for case in IN_SCOPE]
+    ours, theirs = (column.count(None) for column in zip(*errors, strict=True))
+    accepted = [our for our, their in errors if not re.search("under development|IR version", their or "")]
     with capsys.disabled():
         print(f"\nOf {len(IN_SCOPE)} ONNX node cases in scope, Oarlock passes {ours} and ONNX Runtime {theirs}.")
+        print(f"ONNX Runtime accepts the versions of {len(accepted)}; of those, Oarlock passes {accepted.count(None)}.")
     assert ours >= 0.98 * len(IN_SCOPE)
     assert ours > theirs

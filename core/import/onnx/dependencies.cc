@@ -10,6 +10,24 @@
 namespace oarlock::onnx {
 namespace {
 
+NodeNames names_of(const onnx_proto::Node& node);
+
+// The names that a subgraph reads from the graphs around it.
+std::vector<std::string_view> captured_names(const onnx_proto::Graph& graph) {
+  std::unordered_set<std::string_view> seen{std::string_view()};
+  for (const auto& input : graph.input()) seen.insert(input.name());
+  for (const auto& stored : graph.initializer()) seen.insert(stored.name());
+  for (const auto& stored : graph.sparse_initializer()) seen.insert(stored.values().name());
+  for (const auto& node : graph.node()) seen.insert(node.output().begin(), node.output().end());
+  std::vector<std::string_view> captured;
+  const auto read = [&](std::string_view name) {
+    if (seen.insert(name).second) captured.push_back(name);
+  };
+  for (const auto& node : graph.node()) std::ranges::for_each(names_of(node).reads, read);
+  for (const auto& output : graph.output()) read(output.name());
+  return captured;
+}
+
 NodeNames names_of(const onnx_proto::Node& node) {
   NodeNames names{{node.input().begin(), node.input().end()}, {node.output().begin(), node.output().end()}};
   for (const onnx_proto::Attribute& attribute : node.attribute()) {
@@ -50,21 +68,6 @@ std::vector<size_t> running_order(const std::vector<NodeNames>& nodes) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> captured_names(const onnx_proto::Graph& graph) {
-  std::unordered_set<std::string_view> seen{std::string_view()};
-  for (const auto& input : graph.input()) seen.insert(input.name());
-  for (const auto& stored : graph.initializer()) seen.insert(stored.name());
-  for (const auto& stored : graph.sparse_initializer()) seen.insert(stored.values().name());
-  for (const auto& node : graph.node()) seen.insert(node.output().begin(), node.output().end());
-  std::vector<std::string_view> captured;
-  const auto read = [&](std::string_view name) {
-    if (seen.insert(name).second) captured.push_back(name);
-  };
-  for (const auto& node : graph.node()) std::ranges::for_each(names_of(node).reads, read);
-  for (const auto& output : graph.output()) read(output.name());
-  return captured;
-}
 
 Schedule schedule(const Nodes& nodes, std::span<const std::string> outputs) {
   std::vector<NodeNames> names;

@@ -13,9 +13,6 @@ namespace oarlock::onnx {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx_proto::Node>;
 
-// The names that a subgraph reads from the graphs around it, each once, in order of use.
-std::vector<std::string_view> captured_names(const onnx_proto::Graph& graph);
-
 struct Schedule {
   std::vector<const onnx_proto::Node*> nodes;    // In an order that can be run, even if the file's is not.
   std::unordered_set<std::string_view> sources;  // What they read but do not write.

@@ -11,10 +11,11 @@ using onnx::Scope;
 
 // An input that shares its name with a weight is that weight. With `needed`, inputs that nothing reads are dropped.
 void add_inputs(const onnx_proto::Graph& source, const std::unordered_set<std::string_view>* needed, Scope& scope) {
+  ShapeTracker& builder = scope.region().builder();
   for (const onnx_proto::ValueInfo& input : source.input()) {
     if (scope.is_bound(input.name()) || (needed != nullptr && !needed->contains(input.name()))) continue;
     try {
-      scope.bind(input.name(), {scope.builder(), scope.builder().add_input(input.name(), onnx::to_type(input.type()))});
+      scope.bind(input.name(), {builder, builder.add_input(input.name(), onnx::to_type(input.type()))});
     } catch (const Error& error) {
       scope.refuse(input.name(), concat("input ", quote(input.name()), ": ", error.what()));
     }
@@ -60,10 +61,9 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
     for (const onnx_proto::ValueInfo& output : source.output()) outputs.push_back(output.name());
   }
 
-  Graph graph;
-  ShapeTracker builder(graph, options.evaluate);
+  Region region(options.evaluate);
   onnx::ModelContext context(model, files);
-  Scope scope(context, builder);
+  Scope scope(context, region);
   const onnx::Schedule schedule = onnx::schedule(source.node(), outputs);
   scope.bind_weights(source);
   add_inputs(source, options.outputs.empty() ? nullptr : &schedule.sources, scope);
@@ -80,9 +80,9 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
            "the model has no tensor named ", quote(name));
     }
     const Term output = scope.find(name);
-    builder.add_output(name, output.id(), declared_type(source, name, output.type()));
+    region.builder().add_output(name, output.id(), declared_type(source, name, output.type()));
   }
-  return graph;
+  return std::move(region.graph());
 }
 
 }  // namespace oarlock

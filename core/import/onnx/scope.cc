@@ -48,11 +48,12 @@ const onnx_proto::Function* ModelContext::function_of(const onnx_proto::Node& no
   return found == functions.end() ? nullptr : found->second;
 }
 
-Scope::Scope(ModelContext& model, ShapeTracker& builder) : model_(model), builder_(builder), opsets_(&model.opsets) {}
+Scope::Scope(ModelContext& model, Region& region) : model_(model), region_(region), opsets_(&model.opsets) {}
 
-Scope::Scope(const Scope& outer, ShapeTracker& builder)
+Scope::Scope(Scope& outer, Region& region)
     : model_(outer.model_),
-      builder_(builder),
+      region_(region),
+      outer_(&outer),
       opsets_(outer.opsets_),
       depth_(outer.depth_ + 1),
       arguments_(outer.arguments_) {
@@ -69,14 +70,15 @@ void Scope::bind_weights(const onnx_proto::Graph& graph) {
 Term Scope::find(std::string_view name) {
   if (name.empty()) return {};
   const auto found = bindings_.find(name);
+  if (found == bindings_.end() && outer_ != nullptr) return region_.adopt(outer_->find(name));
   if (found == bindings_.end()) fail(ErrorCode::kInvalidModel, "it reads ", quote(name), ", which nothing defines");
   Binding& binding = found->second;
   if (binding.is_refused_output) throw RefusedValue();
   support(binding.refusal.empty(), binding.refusal);
   if (binding.weights != nullptr) {
-    binding = {.term = {builder_, builder_.constant(model_.tensors.read(*binding.weights))}};
+    binding = {.term = region_.constant(model_.tensors.read(*binding.weights))};
   } else if (binding.sparse_weights != nullptr) {
-    binding = {.term = {builder_, builder_.constant(model_.tensors.read(*binding.sparse_weights))}};
+    binding = {.term = region_.constant(model_.tensors.read(*binding.sparse_weights))};
   }
   return binding.term;
 }
@@ -105,7 +107,8 @@ int64_t Scope::opset_of(std::string_view domain) const {
 std::vector<Term> Scope::inline_function(const onnx_proto::Node& node, const onnx_proto::Function& function) {
   require(node.input_size() <= function.input_size() && node.output_size() <= function.output_size(),
           "it has more inputs or outputs than the function that it calls");
-  Scope body(*this, builder_);
+  Scope body(*this, region_);
+  body.outer_ = nullptr;
   body.opsets_ = &function.opset_import();
   body.arguments_.clear();
   for (const auto& fallback : function.attribute_proto()) body.arguments_[fallback.name()] = &fallback;
@@ -130,7 +133,7 @@ std::vector<Term> Scope::convert_node(const onnx_proto::Node& node) {
     if (function == nullptr) throw RefusedValue();
     return inline_function(node, *function);
   }
-  builder_.set_node_name(std::string(name_of(node)));
+  region_.builder().set_node_name(std::string(name_of(node)));
   SourceNode source(*this, node, opset_of(node.domain()));
   source.set_output(0, known->convert(source));
   source.require_attributes_read();

@@ -7,14 +7,13 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "core/graph/term.h"
+#include "core/graph/region.h"
 #include "core/import/onnx/dependencies.h"
 #include "core/import/onnx/tensors.h"
 #include "core/import/unsupported.h"
 
 namespace oarlock::onnx {
 
-class SourceNode;
 using Opsets = google::protobuf::RepeatedPtrField<onnx_proto::OperatorSet>;
 
 // What all scopes of one import share.
@@ -37,12 +36,12 @@ struct RefusedValue {};
 
 class Scope {
  public:
-  Scope(ModelContext& model, ShapeTracker& builder);
-  // For a subgraph of `outer`. It sees none of the outer names until they are bound in it.
-  Scope(const Scope& outer, ShapeTracker& builder);
+  Scope(ModelContext& model, Region& region);
+  // For a subgraph, which sees the names of `outer` too. `region` is the outer one, or lies within it.
+  Scope(Scope& outer, Region& region);
 
   ModelContext& model() const { return model_; }
-  ShapeTracker& builder() const { return builder_; }
+  Region& region() const { return region_; }
 
   void bind(std::string_view name, Term term) { bindings_[name] = {.term = term}; }
   // Each node that reads `name` will be refused for this reason.
@@ -56,7 +55,7 @@ class Scope {
   const onnx_proto::Attribute* resolve(const onnx_proto::Attribute& attribute) const;
 
   void convert(const Schedule& schedule);
-  // Converts a subgraph whose inputs and captured names are bound, and returns its outputs.
+  // Converts a subgraph whose inputs are bound, and returns its outputs.
   std::vector<Term> convert(const onnx_proto::Graph& graph);
 
  private:
@@ -75,7 +74,8 @@ class Scope {
   int64_t opset_of(std::string_view domain) const;
 
   ModelContext& model_;
-  ShapeTracker& builder_;
+  Region& region_;
+  Scope* outer_ = nullptr;
   const Opsets* opsets_;
   int depth_ = 0;
   std::map<std::string_view, const onnx_proto::Attribute*> arguments_;

@@ -27,9 +27,8 @@ SourceNode::SourceNode(Scope& scope, const onnx_proto::Node& node, int64_t opset
   }
 }
 
-Term SourceNode::constant(Tensor tensor) const {
-  return {scope_.builder(), scope_.builder().constant(std::move(tensor))};
-}
+Region& SourceNode::region() const { return scope_.region(); }
+Term SourceNode::constant(Tensor tensor) const { return scope_.region().constant(std::move(tensor)); }
 
 Term SourceNode::ints_or_input(std::string_view name, size_t index) {
   return has(name) ? constant(Tensor::from_ints(integers(name))) : input(index);
@@ -116,11 +115,15 @@ DType SourceNode::dtype(std::string_view name, std::optional<DType> fallback) {
   return code == 0 && fallback ? *fallback : to_dtype(code);
 }
 
+void SourceNode::refuse_choice(std::string_view name, std::string_view value) {
+  fail(ErrorCode::kUnsupported, name, " ", quote(value), " is not supported");
+}
+
 size_t SourceNode::choice(std::string_view name, std::initializer_list<std::string_view> options, size_t fallback) {
   const std::string_view value = text(name);
   if (value.empty()) return fallback;
   const auto* found = std::ranges::find(options, value);
-  if (found == options.end()) fail(ErrorCode::kUnsupported, name, " ", quote(value), " is not supported");
+  if (found == options.end()) refuse_choice(name, value);
   return static_cast<size_t>(found - options.begin());
 }
 

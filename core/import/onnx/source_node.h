@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/graph/term.h"
+#include "core/graph/region.h"
 
 namespace oarlock::onnx_proto {
 class Attribute;
@@ -21,6 +21,7 @@ class SourceNode {
   SourceNode(Scope& scope, const onnx_proto::Node& node, int64_t opset);
 
   Scope& scope() const { return scope_; }
+  Region& region() const;
   // The version of the operator's domain that the model uses.
   int64_t opset() const { return opset_; }
 
@@ -53,6 +54,15 @@ class SourceNode {
   DType dtype(std::string_view name, std::optional<DType> fallback = {});
   // The position in `options` of a text attribute. Any other text is unsupported.
   size_t choice(std::string_view name, std::initializer_list<std::string_view> options, size_t fallback = 0);
+  // The value that a text attribute names. The first is the default.
+  template <class T>
+  T option(std::string_view name, std::initializer_list<std::pair<std::string_view, T>> options) {
+    const std::string_view value = text(name, options.begin()->first);
+    for (const auto& [key, result] : options) {
+      if (key == value) return result;
+    }
+    refuse_choice(name, value);
+  }
   // Null if it is missing.
   const onnx_proto::Attribute* attribute(std::string_view name);
   // For attributes that cannot change the result.
@@ -67,6 +77,7 @@ class SourceNode {
     bool is_read = false;
   };
 
+  [[noreturn]] static void refuse_choice(std::string_view name, std::string_view value);
   const onnx_proto::Attribute* typed(std::string_view name, int type, bool required);
 
   Scope& scope_;

@@ -122,7 +122,7 @@ Term attention(SourceNode& node) {
              split_heads(heads.v, groups), true};
   }
   node.ignore({"q_num_heads", "kv_num_heads", "qk_matmul_output_mode"});
-  const bool is_fused = node.real("softcap", 0.0F) <= 0 && !node.wants(3) && size_of(heads.q.dtype()) >= 4 &&
+  const bool is_fused = node.real("softcap", 0.0F) <= 0 && !node.wants(3) &&
                         node.dtype("softmax_precision", heads.q.dtype()) == heads.q.dtype();
   if (!is_fused || node.input(4) || node.input(5) || node.wants(1) || node.wants(2))
     heads.prepend(node.input(4), node.input(5));

@@ -124,19 +124,27 @@ Term upsample(SourceNode& node) {
   return resample(resize, node.input(0), {}, scales, {});
 }
 
-// Each list of choices is in the order of its enumeration.
 Term resize(SourceNode& node) {
   if (node.opset() < 11) return upsample(node);
+  using enum op::Interpolation;
+  using enum op::Coordinates;
+  using enum op::NearestRounding;
+  using enum op::AspectPolicy;
   const op::Resize attributes{
       node.dims("axes"),
-      static_cast<op::Interpolation>(node.choice("mode", {"nearest", "linear", "cubic"})),
-      static_cast<op::Coordinates>(
-          node.choice("coordinate_transformation_mode",
-                      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
-                       "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
-      static_cast<op::NearestRounding>(
-          node.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
-      static_cast<op::AspectPolicy>(node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"})),
+      node.option<op::Interpolation>("mode", {{"nearest", kNearest}, {"linear", kLinear}, {"cubic", kCubic}}),
+      node.option<op::Coordinates>("coordinate_transformation_mode", {{"half_pixel", kHalfPixel},
+                                                                      {"half_pixel_symmetric", kHalfPixelSymmetric},
+                                                                      {"pytorch_half_pixel", kPytorchHalfPixel},
+                                                                      {"align_corners", kAlignCorners},
+                                                                      {"asymmetric", kAsymmetric},
+                                                                      {"tf_half_pixel_for_nn", kHalfPixelForNearest},
+                                                                      {"tf_crop_and_resize", kCropAndResize}}),
+      node.option<op::NearestRounding>(
+          "nearest_mode",
+          {{"round_prefer_floor", kHalfDown}, {"round_prefer_ceil", kHalfUp}, {"floor", kFloor}, {"ceil", kCeil}}),
+      node.option<op::AspectPolicy>("keep_aspect_ratio_policy",
+                                    {{"stretch", kStretch}, {"not_larger", kNotLarger}, {"not_smaller", kNotSmaller}}),
       node.real("cubic_coeff_a", -0.75F),
       node.real("extrapolation_value", 0.0F),
       node.flag("exclude_outside"),

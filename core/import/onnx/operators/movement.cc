@@ -95,7 +95,9 @@ Term pad(SourceNode& node) {
     pads = x.ints({starts, spread_over_axes(x, axes, pads.slice(0, axes.size(0), INT64_MAX))});
   }
   const Term fill = node.has("value") ? x.scalar(node.real("value")) : node.input(2);
-  const auto mode = static_cast<op::PadMode>(node.choice("mode", {"constant", "reflect", "edge", "wrap"}));
+  using enum op::PadMode;
+  const auto mode = node.option<op::PadMode>(
+      "mode", {{"constant", kConstant}, {"reflect", kReflect}, {"edge", kEdge}, {"wrap", kWrap}});
   return x.apply(op::Pad{mode}, {pads, fill && fill.static_count() != 0 ? fill : Term()});
 }
 

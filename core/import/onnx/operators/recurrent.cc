@@ -7,7 +7,6 @@
 #include "core/graph/ops/linear.h"
 #include "core/import/onnx/operator_table.h"
 #include "core/import/onnx/operators/shared.h"
-#include "core/import/onnx/subgraphs.h"
 
 namespace oarlock::onnx {
 namespace {
@@ -108,20 +107,18 @@ Term linear_attention(SourceNode& node) {
   const Term state_shape = v.ints({v.size(0), heads, k.size(3), v.size(3)});
   const Term first = node.input(3) ? node.input(3).cast(DType::kFloat32) : v.scalar(0).expand(state_shape);
 
-  const auto step = [&](const Iteration& iteration) {
-    const auto token = [&](size_t index) { return iteration.captured[index].gather(iteration.index, 1); };
-    Term state = iteration.carried[0];
-    if (decay) state = state * token(3).unsqueeze({3});
-    const Term key = token(1);
-    Term update = token(2).unsqueeze({2});
-    if (beta) update = token(4) * (update - matmul(key.unsqueeze({2}), state));
+  const Terms results = node.region().loop(v.size(1), {}, {first}, [&](Region& body, Term index, const Terms& carried) {
+    const auto token = [&](Term all) { return body.adopt(all).gather(index, 1); };
+    Term state = carried[0];
+    if (decay) state = state * token(decay).unsqueeze({3});
+    const Term key = token(k);
+    Term update = token(v).unsqueeze({2});
+    if (beta) update = token(beta) * (update - matmul(key.unsqueeze({2}), state));
     state = state + key.unsqueeze({3}) * update;
-    std::vector<Term> outputs{iteration.condition, state, matmul(token(0), state)};
+    Terms outputs{body.constant(Tensor::scalar(true)), state, matmul(token(q), state)};
     if (node.wants(2)) outputs.push_back(state);
     return outputs;
-  };
-  const std::vector<Term> results =
-      add_loop(v.builder(), v.size(1), {}, {&first, 1}, std::array{q, k, v, decay, beta}, step);
+  });
   const auto batch_first = [&](Term stacked, Term rest) {
     return stacked.move_axis(0, 1).reshape(v.ints({v.sizes(0, 2), rest}));
   };
