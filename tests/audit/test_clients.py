@@ -96,7 +96,7 @@ def test_pkg_config(tree, work, package):
 
 
 def device_that_ran_the_case(tree, work, emulator=()):
-    device, [output] = tree.run_model(work, "model.onnx", [case.INPUT], emulator)
+    device, [output] = tree.run_model(work, "model.onnx", [case.INPUT], emulator=emulator)
     np.testing.assert_allclose(output, case.EXPECTED, rtol=0, atol=1e-4)
     return device
 

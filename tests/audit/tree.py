@@ -5,17 +5,21 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
+from tests.parity import tensor_stream
 from tools.dev.targets import Target
 
 PROGRAMS = Path(__file__).parent / "programs"
 
 
+def _run(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, timeout=1200, **options)
+    output = (result.stdout[-4000:] + result.stderr).decode(errors="replace")
+    assert result.returncode == 0, f"exit status {result.returncode} from {command}\n{output}"
+    return result
+
+
 def output_of(*command, **options):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=1200, **options)
-    assert result.returncode == 0, f"exit status {result.returncode} from {command}\n{result.stdout}{result.stderr}"
-    return result.stdout
+    return _run(*command, **options).stdout.decode()
 
 
 @dataclass(frozen=True)
@@ -56,21 +60,12 @@ class Tree:
         output_of(compiler or self.gnu("gcc"), *paths, PROGRAMS / source, *link, "-o", program)
         return program
 
-    def run(self, work, *command, variables=None):
+    def run(self, work, *command, stdin=b""):
         env = {**self.target.environment(), "LD_LIBRARY_PATH": str(self.lib), "WINEPATH": str(self.shared.parent)}
-        return output_of(*self.target.emulator, *command, cwd=work, env=env | (variables or {}))
+        return _run(*self.target.emulator, *command, cwd=work, env=env, input=stdin)
 
-    def run_model(self, work, model, inputs, emulator=()):
-        """Returns the name of the device and the outputs, for float32 inputs in the model's order."""
-        with (work / "inputs.bin").open("wb") as file:
-            for array in inputs:
-                np.array([array.ndim, *array.shape], np.int64).tofile(file)
-                array.astype(np.float32, casting="no").tofile(file)
-        program = self.build(work, "run_model.c")
-        device = self.run(work, *emulator, program, model, "inputs.bin", "outputs.bin")
-        outputs = []
-        with (work / "outputs.bin").open("rb") as file:
-            for rank in iter(lambda: np.fromfile(file, np.int64, 1).tolist(), []):
-                shape = np.fromfile(file, np.int64, rank[0])
-                outputs.append(np.fromfile(file, np.float32, shape.prod()).reshape(shape))
-        return device.strip(), outputs
+    def run_model(self, work, model, inputs, output_dtypes=("float32",), emulator=()):
+        """Returns the name of the device, and the outputs."""
+        program = self.build(work, tensor_stream.PROGRAM)
+        result = self.run(work, *emulator, program, model, stdin=tensor_stream.encode(inputs))
+        return result.stderr.decode().splitlines()[-1], tensor_stream.decode(result.stdout, output_dtypes)

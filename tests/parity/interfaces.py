@@ -1,6 +1,5 @@
 """Runs a model through each way in that users have."""
 
-import io
 import os
 import subprocess
 from functools import cache
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.runtimes import TOLERANCE, relative_error
+from tests.parity import tensor_stream
 
 
 def assert_same(actual, expected):
@@ -36,18 +36,9 @@ def c_program(name):
 
 
 def through_c(graph, model, inputs):
-    arrays = [inputs[port.name] for port in model.inputs]
-    sent = b"".join(np.array([array.ndim, *array.shape], np.int64).tobytes() + array.tobytes() for array in arrays)
-    received = io.BytesIO(call(c_program("run_model"), graph, stdin=sent))
-
-    def take(dtype, count):
-        return np.frombuffer(received.read(int(count) * np.dtype(dtype).itemsize), dtype)
-
-    outputs = []
-    for port in model.outputs:
-        shape = take(np.int64, take(np.int64, 1)[0])
-        outputs.append(take(port.dtype, shape.prod()).reshape(shape))
-    return outputs
+    sent = tensor_stream.encode(inputs[port.name] for port in model.inputs)
+    received = call(c_program("run_model"), graph, stdin=sent)
+    return tensor_stream.decode(received, [port.dtype for port in model.outputs])
 
 
 def through_command(graph, model, inputs, folder):

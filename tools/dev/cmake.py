@@ -50,8 +50,8 @@ def _tool_options(target: targets.Target) -> list[str]:
     options = [f"-DCMAKE_PREFIX_PATH={ENV}", f"-DOarlockProtobuf_DIR={protobuf.provision(target)}"]
     if target is targets.NATIVE:
         options += [f"-DCMAKE_BUILD_RPATH={ENV / 'lib'}", f"-DPython_EXECUTABLE={PYTHON}"]
-    if not target.uses_zig:  # zig has a cache of its own.
-        # With paths relative to the checkout, every checkout that shares the dependency folder shares the cache.
-        launcher = f"{ENV / 'bin' / 'ccache'};cache_dir={DEPS / 'cache' / 'ccache'};base_dir={ROOT}"
-        options += [f"-DCMAKE_{language}_COMPILER_LAUNCHER={launcher}" for language in ("C", "CXX")]
-    return options
+    # With paths relative to the checkout, every checkout that shares the dependency folder shares the cache.
+    launcher = f"{ENV / 'bin' / 'ccache'};cache_dir={DEPS / 'cache' / 'ccache'};base_dir={ROOT}"
+    if target.uses_zig:
+        launcher += ";compiler_type=clang"
+    return options + [f"-DCMAKE_{language}_COMPILER_LAUNCHER={launcher}" for language in ("C", "CXX")]

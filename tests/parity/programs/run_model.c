@@ -1,8 +1,14 @@
 // run_model MODEL: runs a model through the C API, from the tensors on standard input to standard output.
 // A tensor is its rank and its axes, as int64, then its elements in the type that the model has for it.
+// The name of the device goes to standard error.
 #include <paddle/capi.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 enum { kMaxRank = 12, kMaxTensors = 64 };
 
@@ -38,6 +44,10 @@ static void write_tensor(const paddle_tensor* tensor) {
 
 int main(int argc, char** argv) {
   require(argc == 2, "usage: run_model MODEL");
+#ifdef _WIN32
+  _setmode(_fileno(stdin), _O_BINARY);
+  _setmode(_fileno(stdout), _O_BINARY);
+#endif
   paddle_model* model = NULL;
   check(paddle_model_load(argv[1], NULL, NULL, &model));
   const uint32_t input_count = paddle_model_input_count(model);
@@ -50,6 +60,7 @@ int main(int argc, char** argv) {
     inputs[i] = read_tensor(paddle_tensor_info_dtype(paddle_model_input(model, i)));
   check(paddle_model_run(model, (const paddle_tensor* const*)inputs, input_count, outputs, output_count, NULL));
   for (uint32_t i = 0; i < output_count; ++i) write_tensor(outputs[i]);
+  fprintf(stderr, "%s\n", paddle_model_device(model));
 
   for (int i = 0; i < kMaxTensors; ++i) {
     paddle_tensor_destroy(inputs[i]);
