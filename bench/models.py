@@ -96,7 +96,11 @@ def gpt2_step(length: int, past: int, batch: int) -> Arrays:
 
 
 def speech(batch: int) -> Arrays:
-    return {"input_features": noise(batch, 80, 3000) / 2}
+    """Like a log-mel spectrogram: gliding harmonics in syllables for ten seconds, then silence."""
+    voice, band, frame = np.ogrid[:batch, :80, :3000]
+    harmonics = np.cos(band / (1 + np.sin(frame / 37 + voice) / 4)) * np.exp(-band / 50)
+    loudness = np.maximum(np.sin(frame / 7 + voice), 0) * (frame < 1000)
+    return {"input_features": (loudness * (1.2 - band / 100 + harmonics / 2) - 0.6).astype(np.float32)}
 
 
 @dataclass(frozen=True)

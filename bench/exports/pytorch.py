@@ -88,7 +88,7 @@ def find(name: str) -> tuple[Recipe, str]:
     """The recipe and its exporter."""
     match name.split("-"):
         case ["torch_resnet50"]:
-            return vision(load("ResNetForImageClassification", "microsoft/resnet-50"), ["logits"], True), DYNAMO
+            return vision(load("ResNetForImageClassification", "microsoft/resnet-50"), ["logits"], True), TRACED
         case ["vit"]:
             model = load("ViTForImageClassification", "google/vit-base-patch16-224", "sdpa")
             return vision(model, ["logits"], False), DYNAMO

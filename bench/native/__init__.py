@@ -53,7 +53,8 @@ def _headers_and_library(runtime: str) -> tuple[Path, Path]:
         return package / "include", next(package.glob("libs/libopenvino_c.so*"))
     # The wheel has the library but no header. The C API only grows, so an older header serves.
     prefix = DEPS / "onnxruntime-headers"
-    conda.provision(prefix, ["onnxruntime-cpp=1.26.0"])
+    if not any(prefix.rglob("onnxruntime_c_api.h")):
+        conda.provision(prefix, ["onnxruntime-cpp==1.24.2 *cpu"])
     return next(prefix.rglob("onnxruntime_c_api.h")).parent, next(package.glob("capi/libonnxruntime.so*"))
 
 

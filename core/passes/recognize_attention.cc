@@ -116,7 +116,10 @@ Tensor rearranged_shape(const Rewriter& rewriter, ValueId value, ValueId x, int 
 // PyTorch's newer exporter swaps the keys' last two axes by way of three: reshape, transpose, reshape. Returns the
 // keys, or kNoValue.
 ValueId match_swap_through_three_axes(const Rewriter& rewriter, ValueId value) {
-  const Node* restore = rewriter.producer<op::Reshape>(value);
+  const Node* last = rewriter.producer<op::Reshape>(value);
+  // An importer may follow a reshape with another that only states the sizes that it knows.
+  const Node* earlier = last != nullptr ? rewriter.producer<op::Reshape>(last->inputs[0]) : nullptr;
+  const Node* restore = earlier != nullptr ? earlier : last;
   const Node* swap = restore != nullptr ? rewriter.producer<op::Transpose>(restore->inputs[0]) : nullptr;
   const Node* merge = swap != nullptr ? rewriter.producer<op::Reshape>(swap->inputs[0]) : nullptr;
   if (merge == nullptr || swap->op.as<op::Transpose>()->permutation != Dims{0, 2, 1}) return kNoValue;
@@ -127,7 +130,13 @@ ValueId match_swap_through_three_axes(const Rewriter& rewriter, ValueId value) {
   const Tensor restored = rearranged_shape(rewriter, restore->inputs[1], keys, kMaxDepth);
   if (merged.size() != 3 || restored.size() != 4 || Dims(merged.to_ints()).slice(1, 3) != k.slice(2, 4))
     return kNoValue;
-  return Dims(restored.to_ints()) == Dims{k[0], k[1], k[3], k[2]} ? keys : kNoValue;
+  const Dims swapped{k[0], k[1], k[3], k[2]};
+  if (earlier != nullptr) {
+    const Tensor stated = rewriter.constant_of(last->inputs[1]);
+    const auto agrees = [](int64_t size, int64_t expected) { return size == 0 || size == expected; };
+    if (!stated.defined() || !std::ranges::equal(stated.to_ints(), swapped, agrees)) return kNoValue;
+  }
+  return Dims(restored.to_ints()) == swapped ? keys : kNoValue;
 }
 
 // Moves a factor of `value` into `scale`.

@@ -93,13 +93,15 @@ class Sinker {
       if (!chosen && transposed && transposed->rank() == shape->rank()) chosen = transposed;
     }
     if (!chosen) return;
-    // A new transpose is worth adding only where it keeps images channels-last.
+    // A new transpose is worth adding only where it keeps images channels-last. With three axes the tensor is
+    // more likely a sequence of patches, which the layers after it want as it is.
+    const bool is_image = chosen->is_channels_first() && chosen->rank() > 3;
     const auto is_free = [&](ValueId input) {
       const auto transposed = match_transposed(rewriter_, input);
       return rewriter_.constant_of(input).defined() || is_single_element(rewriter_, input) ||
              (transposed && transposed->permutation == chosen->permutation);
     };
-    if (!chosen->is_channels_first() && !std::all_of(inputs_.begin(), inputs_.end(), is_free)) return;
+    if (!is_image && !std::all_of(inputs_.begin(), inputs_.end(), is_free)) return;
 
     for (ValueId& input : inputs_) {
       if (is_single_element(rewriter_, input)) continue;

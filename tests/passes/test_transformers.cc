@@ -133,6 +133,12 @@ TEST_CASE("attention is recognised") {
     CHECK(mix(g.softmax(g.product(q, g.add(op::Reshape{}, {g.transpose(merged, {0, 2, 1}), restored})))) ==
           "Attention");
   }
+  SECTION("with a reshape that states sizes after that swap") {
+    const ValueId by_head = g.transpose(g.input({2, 7, key_heads, 8}), {0, 2, 1, 3});
+    const ValueId swapped = g.transpose(g.reshape(by_head, {-1, 7, 8}), {0, 2, 1});
+    const ValueId stated = g.reshape(g.reshape(swapped, {2, key_heads, 8, 7}), {0, 0, 8, 7});
+    CHECK(mix(g.softmax(g.product(q, stated))) == "Attention");
+  }
   SECTION("but not with a mild fill") {
     CHECK(!has(mix(g.softmax(g.add(op::Where{}, {g.visible(), g.product(q, k), g.number(-5)}))), "Attention"));
   }
