@@ -1,4 +1,5 @@
 add_subdirectory(classify)
+add_subdirectory(phone)
 
 add_custom_target(demo
   COMMAND classify samples/classify/digit.png

@@ -40,6 +40,8 @@ constexpr Signature kSignatures[] = {
     {0, "\x80\x05", kCheckpoint},
     {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"},
     {4, "ORTM", "in ONNX Runtime's own format; use the .onnx file that it was made from"},
+    {0, "\xff\xfe", "UTF-16 text; save it as UTF-8"},
+    {0, "\xfe\xff", "UTF-16 text; save it as UTF-8"},
     {0, "GGUF", "a GGUF file; export the model to ONNX"},
     {0, "\x89HDF", "an HDF5 file, such as a Keras model; export it as a SavedModel, or to ONNX"},
     {0, "\x89OARLK", "a merged model that is truncated, or was copied as text"},

@@ -1,4 +1,4 @@
-"""The two environments that commands run in. Asking for one installs it if need be."""
+"""The environments that commands run in. Asking for one installs it if need be."""
 
 import os
 import re
@@ -11,6 +11,8 @@ from tools.dev.process import JOBS, call, locked
 
 RIVALS = DEPS / "rivals"
 RIVALS_PYTHON = RIVALS / "bin" / "python"
+FRAMEWORKS = DEPS / "frameworks"
+FRAMEWORKS_PYTHON = FRAMEWORKS / "bin" / "python"
 
 
 @cache
@@ -39,12 +41,22 @@ def base() -> dict[str, str]:
 @cache
 def rivals() -> dict[str, str]:
     """The base environment, with a Python that has the rival runtimes."""
+    return _with_own_python(RIVALS)
+
+
+@cache
+def frameworks() -> dict[str, str]:
+    """The base environment, with a Python that has TensorFlow and OpenCV 4."""
+    return _with_own_python(FRAMEWORKS)
+
+
+def _with_own_python(prefix: Path) -> dict[str, str]:
     variables = base()
-    with locked(RIVALS.name):
-        if not (RIVALS / "bin" / "pip").exists():
-            call(PYTHON, "-m", "venv", RIVALS, env=variables)
-    pypi.provision(RIVALS, REQUIREMENTS / "rivals.txt")
-    return {**variables, "PATH": _search_path(RIVALS / "bin", variables["PATH"])}
+    with locked(prefix.name):
+        if not (prefix / "bin" / "pip").exists():
+            call(PYTHON, "-m", "venv", prefix, env=variables)
+    pypi.provision(prefix, REQUIREMENTS / f"{prefix.name}.txt")
+    return {**variables, "PATH": _search_path(prefix / "bin", variables["PATH"])}
 
 
 def _search_path(*folders: Path | str) -> str:

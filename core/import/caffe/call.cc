@@ -46,7 +46,7 @@ void Call::misfit(const std::string& difference) const {
 Term replace_axes(Term x, int first, int last, Term middle) {
   // Zeros copy the leading axes, which keeps the shape a constant in the common case.
   const Term leading = x.ints(Dims::filled(first, 0).span());
-  return x.reshape(last == x.rank() ? x.ints({leading, middle}) : x.ints({leading, middle, x.sizes(last)}), true);
+  return x.reshape(x.has_rank(last) ? x.ints({leading, middle}) : x.ints({leading, middle, x.sizes(last)}), true);
 }
 
 }  // namespace oarlock::caffe

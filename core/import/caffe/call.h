@@ -12,7 +12,7 @@ namespace oarlock::caffe {
 
 namespace proto = caffe_proto;
 
-// What a conversion sees of one layer. Every blob is float32, and its number of axes is known.
+// What a conversion sees of one layer. Every blob is float32.
 class Call {
  public:
   Call(const proto::Layer& source, Terms bottoms, const Weights& weights, Region& region)

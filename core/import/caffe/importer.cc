@@ -107,7 +107,7 @@ class Converter {
     }
     Terms inputs(static_cast<size_t>(layer.top_size()));
     for (int i = 0; i < layer.top_size(); ++i) {
-      if (!read.contains(layer.top(i)) && !read.contains(layer.name())) continue;
+      if (!read.contains(layer.top(i)) && (i > 0 || !read.contains(layer.name()))) continue;
       TensorType declared;
       TensorType required;
       if (!shapes.empty()) {
@@ -116,6 +116,8 @@ class Converter {
         // Only an image's channels are fixed. Weights hold other sizes to what they must be.
         required.shape = Shape::filled(declared.shape->rank(), kUnknownDim);
         if (declared.shape->rank() >= 4) (*required.shape)[1] = (*declared.shape)[1];
+      } else if (i == 0 && !is_same_type(layer.type(), "Input") && !is_same_type(layer.type(), "HDF5Data")) {
+        declared.shape = required.shape = Shape::filled(4, kUnknownDim);  // The other data layers give images.
       }
       inputs[static_cast<size_t>(i)] = {region_.builder(),
                                         region_.builder().add_input(layer.top(i), required, declared)};

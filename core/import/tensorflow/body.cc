@@ -26,6 +26,11 @@ size_t output_position(std::string_view op, std::string_view name) {
 
 }  // namespace
 
+size_t side_count(const proto::Node& node) {
+  const proto::Value* count = find_attribute(node, "num_outs");
+  return count != nullptr ? static_cast<size_t>(std::clamp<int64_t>(count->i(), 1, kMostBranches)) : 2;
+}
+
 bool is_variable(std::string_view op) { return op == "Variable" || op == "VariableV2" || op == "VarHandleOp"; }
 
 Body::Body(const google::protobuf::RepeatedPtrField<proto::Node>& nodes, bool is_function) : is_function_(is_function) {
@@ -75,7 +80,7 @@ void Body::resolve(BodyNode& node) {
     }
     is_control ? node.controls.push_back(edge.node) : node.inputs.push_back(edge);
   }
-  const bool takes_two = node.op == "Switch";
+  const bool takes_two = node.op == "Switch" || node.op == "_SwitchN";
   const bool takes_one = node.op == "Identity" || node.op == "Enter" || node.op == "Exit" || node.op == "Merge" ||
                          node.op == "NextIteration" || node.op == "LoopCond";
   if (node.inputs.size() < (takes_two ? 2U : takes_one ? 1U : 0U))
@@ -139,14 +144,14 @@ void Body::place(NodeId id) {
 
   if (node.op == "Enter") {
     const proto::Value* frame = find_attribute(*node.source, "frame_name");
-    opened_[{id}] = child_context(node.context, {}, -1, frame != nullptr ? std::string_view(frame->s()) : "");
-  } else if (node.op == "Switch") {
+    opened_[{id}] = child_context(node.context, {}, 0, frame != nullptr ? std::string_view(frame->s()) : "");
+  } else if (node.op == "Switch" || node.op == "_SwitchN") {
     const Edge condition = origin(node.inputs[1]);
     if (nodes_[condition.node].op == "LoopCond") {
       contexts_[node.context].condition = condition;
     } else {
-      for (const int side : {0, 1})
-        opened_[{id, static_cast<size_t>(side)}] = child_context(node.context, condition, side, {});
+      for (size_t side = 0; side < side_count(*node.source); ++side)
+        opened_[{id, side}] = child_context(node.context, condition, side, {});
     }
   } else if (node.op == "Exit" || (node.op == "Merge" && !is_loop_merge(id) && !contexts_[node.context].is_loop)) {
     node.context = contexts_[node.context].parent;
@@ -159,9 +164,9 @@ void Body::place(NodeId id) {
   }
 }
 
-size_t Body::child_context(size_t parent, Edge condition, int side, std::string_view frame) {
+size_t Body::child_context(size_t parent, Edge condition, size_t side, std::string_view frame) {
   const auto [entry, is_new] = context_ids_.try_emplace({parent, condition, side, frame}, contexts_.size());
-  if (is_new) contexts_.push_back({parent, contexts_[parent].depth + 1, side < 0, condition, side == 1});
+  if (is_new) contexts_.push_back({parent, contexts_[parent].depth + 1, condition.node == kNoNode, condition, side});
   return entry->second;
 }
 

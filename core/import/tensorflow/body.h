@@ -28,7 +28,7 @@ struct Context {
   size_t depth = 0;
   bool is_loop = false;
   Edge condition;
-  bool side = false;
+  size_t side = 0;  // The output of the Switch: 1 is true.
   // Of a loop: the needed nodes that bring values in, and those that hold its variables.
   std::vector<NodeId> enters;
   std::vector<NodeId> merges;
@@ -76,7 +76,7 @@ class Body {
   std::vector<NodeId> post_order(const std::vector<Edge>& results, bool follows_controls);
   void resolve(BodyNode& node);
   void place(NodeId id);
-  size_t child_context(size_t parent, Edge condition, int side, std::string_view frame);
+  size_t child_context(size_t parent, Edge condition, size_t side, std::string_view frame);
   std::pair<Edge, std::string_view> cond_key(NodeId merge) const;
 
   bool is_function_;
@@ -86,11 +86,15 @@ class Body {
   std::map<Edge, NodeId> replaced_;
   std::vector<NodeId> needed_;
   std::vector<Context> contexts_{1};
-  std::map<std::tuple<size_t, Edge, int, std::string_view>, size_t> context_ids_;
+  std::map<std::tuple<size_t, Edge, size_t, std::string_view>, size_t> context_ids_;
   std::map<Edge, size_t> opened_;  // The contexts that the outputs of Switch and Enter lead into.
   std::map<std::pair<Edge, std::string_view>, std::vector<NodeId>> siblings_;
 };
 
+constexpr int kMostBranches = 50;
+
+// The outputs of a Switch, or of the _SwitchN that tf.switch_case becomes.
+size_t side_count(const proto::Node& node);
 bool is_variable(std::string_view op);
 
 }  // namespace oarlock::tensorflow

@@ -1,9 +1,20 @@
 // TensorFlow 1's control flow, which is spelt with Switch and Merge, as the IR's If and Loop.
 #include <algorithm>
+#include <utility>
 
 #include "core/import/tensorflow/scope.h"
 
 namespace oarlock::tensorflow {
+namespace {
+
+// An index that is out of range picks the last side.
+std::optional<Edge> known_side(Term condition, const std::vector<Edge>& sides) {
+  const std::optional<double> index = condition.number();
+  if (!index) return std::nullopt;
+  return *index >= 0 && *index < static_cast<double>(sides.size()) ? sides[static_cast<size_t>(*index)] : sides.back();
+}
+
+}  // namespace
 
 std::optional<bool> known_condition(Term condition) {
   const std::optional<double> number = condition.number();
@@ -42,42 +53,57 @@ Terms add_while(Region& region, const Terms& initial, const std::vector<bool>& i
   return last.empty() ? last : with_fixed(region, last);
 }
 
-// The input that arrives when the condition is `side`; its node is kNoNode if there is none.
-Edge Scope::merged_input(NodeId merge, bool side) const {
+// The Merge's inputs in the order of their sides, or none if they are not the sides of one condition.
+std::vector<Edge> Scope::sides_of(NodeId merge) const {
   const std::vector<Edge>& inputs = body_[merge].inputs;
-  if (inputs.size() != 2) return {};
-  const Context& first = body_.context(body_.context_of(inputs[0]));
-  const Context& second = body_.context(body_.context_of(inputs[1]));
-  if (first.is_loop || second.is_loop || first.condition != second.condition || first.side == second.side) return {};
-  return inputs[first.side == side ? 0 : 1];
+  const Edge condition = body_.context(body_.context_of(inputs[0])).condition;
+  std::vector<Edge> sides(inputs.size());
+  for (const Edge input : inputs) {
+    const Context& context = body_.context(body_.context_of(input));
+    if (context.is_loop || context.condition != condition || context.side >= sides.size()) return {};
+    if (std::exchange(sides[context.side], input).node != kNoNode) return {};
+  }
+  return sides;
 }
 
 std::vector<NodeId> Scope::merge_prerequisites(NodeId merge) {
   const std::vector<Edge>& inputs = body_[merge].inputs;
   if (inputs.size() == 1) return {inputs[0].node};
-  if (merged_input(merge, true).node == kNoNode) return {};
+  const std::vector<Edge> sides = sides_of(merge);
+  if (sides.empty()) return {};
   const Edge condition = body_.context(body_.context_of(inputs[0])).condition;
   if (!is_converted(condition.node)) return {condition.node};
-  const std::optional<bool> side = known_condition(get(condition));
-  return side ? std::vector{merged_input(merge, *side).node} : std::vector<NodeId>();
+  const std::optional<Edge> side = known_side(get(condition), sides);
+  return side ? std::vector{side->node} : std::vector<NodeId>();
+}
+
+// What the Merges give if the side is `first_side` or a later one.
+Terms Scope::convert_sides(Region& region, Term condition, const std::vector<NodeId>& merges, size_t first_side) {
+  const auto convert_side = [&](Region& body, size_t side) {
+    Scope scope(*this, body_.context_of(sides_of(merges[0])[side]), body);
+    Terms terms;
+    for (const NodeId merge : merges) terms.push_back(scope.get(sides_of(merge)[side]));
+    return terms;
+  };
+  if (first_side + 1 == body_[merges[0]].inputs.size()) return convert_side(region, first_side);
+  const bool is_flag = condition.dtype() == DType::kBool;
+  return region.branch(is_flag ? condition : equal(region.adopt(condition), first_side), [&](Region& body, bool holds) {
+    return holds == is_flag ? convert_sides(body, condition, merges, first_side + 1) : convert_side(body, first_side);
+  });
 }
 
 Term Scope::convert_merge(NodeId merge) {
   const std::vector<Edge>& inputs = body_[merge].inputs;
   if (inputs.size() == 1) return get(inputs[0]);
-  support(merged_input(merge, true).node != kNoNode, "inputs that are not the two sides of one condition");
+  const std::vector<Edge> sides = sides_of(merge);
+  support(!sides.empty(), "inputs that are not the sides of one condition");
   const Term condition = get(body_.context(body_.context_of(inputs[0])).condition);
   if (!condition) return {};
-  if (const std::optional<bool> side = known_condition(condition)) return get(merged_input(merge, *side));
+  if (const std::optional<Edge> side = known_side(condition, sides)) return get(*side);
 
   std::vector<NodeId> merges = body_.siblings(merge);
-  std::erase_if(merges, [&](NodeId other) { return merged_input(other, true).node == kNoNode; });
-  Terms results = region_.branch(condition, [&](Region& region, bool side) {
-    Scope scope(*this, body_.context_of(merged_input(merge, side)), region);
-    Terms terms;
-    for (const NodeId other : merges) terms.push_back(scope.get(merged_input(other, side)));
-    return terms;
-  });
+  std::erase_if(merges, [&](NodeId other) { return sides_of(other).size() != sides.size(); });
+  Terms results = convert_sides(region_, condition, merges, 0);
   results.resize(merges.size());
   for (size_t i = 0; i < merges.size(); ++i) set(merges[i], results[i]);
   return results_[merge][0];

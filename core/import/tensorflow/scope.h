@@ -41,7 +41,8 @@ class Scope {
 
   // In dataflow.cc.
   std::vector<NodeId> merge_prerequisites(NodeId merge);
-  Edge merged_input(NodeId merge, bool side) const;
+  std::vector<Edge> sides_of(NodeId merge) const;
+  Terms convert_sides(Region& region, Term condition, const std::vector<NodeId>& merges, size_t first_side);
   Term convert_merge(NodeId merge);
   Term convert_exit(NodeId exit);
 

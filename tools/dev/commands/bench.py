@@ -8,6 +8,13 @@ from tools.dev.process import call
 FORWARDS_ARGUMENTS = True
 
 
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--frameworks", action="store_true", help="time Caffe and TensorFlow models instead")
+
+
 def run(args: argparse.Namespace) -> None:
     cmake.build()
-    call(environment.RIVALS_PYTHON, "-m", "bench", *args.forwarded, env=environment.rivals())
+    if args.frameworks:
+        call(environment.FRAMEWORKS_PYTHON, "-m", "bench.frameworks", *args.forwarded, env=environment.frameworks())
+    else:
+        call(environment.RIVALS_PYTHON, "-m", "bench", *args.forwarded, env=environment.rivals())

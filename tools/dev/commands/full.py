@@ -13,6 +13,7 @@ def run(args: argparse.Namespace) -> None:
         ["demo"],
         ["lint"],
         ["parity"],
+        ["parity", "--frameworks", "--slow"],
         ["test", "--sanitize"],
         ["build", "--preset", targets.WINDOWS_X86_CLANG.name, "--target", "paddle_capi_whole"],
         *(["cross", name, "--test"] for name in targets.CROSS),

@@ -39,7 +39,7 @@ Term detection_output(Call& call) {
   support(p.share_location(), "share_location: false");
   support(call.bottoms().size() <= 3 || p.visualize(), "more than three bottoms");
   require(p.num_classes() > 0, "it needs num_classes");
-  const Term priors = call.bottom(2).at(0).reshape({2, -1, 4});
+  const Term priors = call.bottom(2).at(0).reshape({0, -1, 4});
   const Term anchors = priors.at(0);
   Term offsets = call.bottom(0).reshape({0, -1, 4});
   if (!p.variance_encoded_in_target()) offsets = offsets * priors.at(1);

@@ -50,9 +50,10 @@ Term reshape(Call& call) {
   const Term x = call.bottom();
   const Dims middle = dims_of(p.shape().dim());
   if (p.axis() == 0 && p.num_axes() == -1) return x.reshape(middle);
-  const int first = normalize_axis(p.axis(), x.rank() + 1);
-  require(p.num_axes() >= -1 && p.num_axes() <= x.rank() - first, "num_axes goes past the last axis");
-  return replace_axes(x, first, p.num_axes() == -1 ? x.rank() : first + p.num_axes(), x.ints(middle.span()));
+  const int rank = x.type().shape || p.axis() < 0 ? x.rank() : kMaxRank;
+  const int first = normalize_axis(p.axis(), rank + 1);
+  require(p.num_axes() >= -1 && p.num_axes() <= rank - first, "num_axes goes past the last axis");
+  return replace_axes(x, first, p.num_axes() == -1 ? rank : first + p.num_axes(), x.ints(middle.span()));
 }
 
 // Axes that are not listed follow, in their order.

@@ -14,6 +14,12 @@ Term copy(Call& call) {
 
 Term copy_all(Call& call) { return call.set_outputs(call.passed_inputs()); }
 
+// Scope::convert_merge sees to it that only one side runs.
+Term switch_sides(Call& call) {
+  call.ignore({"num_outs"});
+  return call.set_outputs(Terms(side_count(*call.node().source), call.input(0)));
+}
+
 Term constant(Call& call) {
   call.ignore({"dtype"});
   return call.scope().region().constant(call.scope().program().constant(call.attribute("value").tensor()));
@@ -80,9 +86,8 @@ Term if_else(Call& call) {
 
 Term switch_case(Call& call) {
   call.ignore({"output_shapes"});
-  constexpr int kMostBranches = 100;
   const auto& branches = call.attribute("branches").list().func();
-  support(!branches.empty() && branches.size() <= kMostBranches, "fewer than 1 or more than 100 branches");
+  support(!branches.empty() && branches.size() <= kMostBranches, "fewer than 1 or more than 50 branches");
   Terms conditions;
   std::vector<std::string_view> functions;
   for (const proto::FunctionName& branch : branches) {
@@ -167,11 +172,12 @@ constexpr Conversion kConversions[] = {
     {"StatelessIf", if_else},
     {"StatelessWhile", while_loop},
     {"StopGradient", copy},
-    {"Switch", [](Call& call) { return call.set_outputs(Terms(2, call.input(0))); }, "output_false output_true"},
+    {"Switch", switch_sides, "output_false output_true"},
     {"VarHandleOp", variable},
     {"Variable", variable},
     {"VariableV2", variable},
     {"While", while_loop},
+    {"_SwitchN", switch_sides},
 };
 
 }  // namespace

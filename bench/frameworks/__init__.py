@@ -1,0 +1,1 @@
+"""Caffe and TensorFlow models, and the runtimes that they are compared with."""
