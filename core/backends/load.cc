@@ -74,6 +74,7 @@ std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& optio
 #if OARLOCK_WITH_CPU
     info.threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
     info.device = concat("cpu (", name_of(cpu::active_isa()), ')');
+    widen_halves(graph, reference::evaluate);
     optimize(graph, reference::evaluate);
     program = cpu::compile(std::move(graph), info.threads);
 #endif

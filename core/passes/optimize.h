@@ -8,6 +8,9 @@ namespace oarlock {
 // Runs the rules below, in that order, on the graph and its subgraphs.
 void optimize(Graph& graph, Evaluator evaluate);
 
+// For a device that has no 16-bit arithmetic; it comes before optimize().
+void widen_halves(Graph& graph, Evaluator evaluate);
+
 namespace passes {
 
 void simplify(Rewriter& rewriter, const Node& node);

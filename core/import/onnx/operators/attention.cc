@@ -72,12 +72,7 @@ std::optional<float> read_scale(SourceNode& node) {
   return node.has("scale") ? std::optional(node.real("scale")) : std::nullopt;
 }
 
-struct Bias {
-  Term values;
-  Term is_blind;  // Which queries see no key at all; omitted if none can.
-};
-
-Bias standard_bias(SourceNode& node, const Heads& heads) {
+Term standard_bias(SourceNode& node, const Heads& heads) {
   Term bias = node.input(3);
   if (bias) {
     bias = bias.dtype() == DType::kBool ? heads.hide_unless(bias) : bias.cast(heads.q.dtype());
@@ -92,21 +87,21 @@ Bias standard_bias(SourceNode& node, const Heads& heads) {
   if (causal || right >= 0) bias = plus(bias, heads.hide_unless(at_most(heads.distances(offset), causal ? 0 : right)));
   if (left >= 0) bias = plus(bias, heads.hide_unless(at_most(-left, heads.distances(offset))));
   if (lengths) bias = plus(bias, heads.hide_unless(less(count_to(heads.keys()), lengths)));
-  if (!node.input(3) && !lengths && left < 0) return {bias};
-  return {bias, equal(bias.reduce(op::ReduceKind::kMax, bias.ints({-1}), true), kHidden)};
+  return bias;
 }
 
 // Step by step, as the standard defines it, for what op::Attention cannot express.
-Term attend_in_steps(SourceNode& node, const Heads& heads, const Bias& bias) {
+Term attend_in_steps(SourceNode& node, const Heads& heads, Term bias) {
   const DType dtype = heads.q.dtype();
   const Term root = heads.scale(read_scale(node)).unary(UnaryKind::kSqrt).cast(dtype);
   std::array<Term, 4> stages;
   stages[0] = matmul(heads.q * root, heads.k * root, true);
   const float cap = node.real("softcap", 0.0F);
   stages[1] = cap > 0 ? (stages[0] / cap).unary(UnaryKind::kTanh) * cap : stages[0];
-  stages[2] = plus(stages[1], bias.values);
+  stages[2] = plus(stages[1], bias);
   stages[3] = stages[2].cast(node.dtype("softmax_precision", dtype)).apply(op::Softmax{}).cast(dtype);
-  if (bias.is_blind) stages[3] = where(bias.is_blind, 0, stages[3]);
+  // A query that sees no key at all gives zeros.
+  if (bias) stages[3] = where(equal(bias.reduce(op::ReduceKind::kMax, bias.ints({-1}), true), kHidden), 0, stages[3]);
   const int64_t shown = node.integer("qk_matmul_output_mode", 0);
   require(shown >= 0 && shown <= 3, "qk_matmul_output_mode is out of range");
   node.set_output(3, stages[static_cast<size_t>(shown)]);
@@ -129,12 +124,8 @@ Term attention(SourceNode& node) {
   node.set_output(1, heads.k);
   node.set_output(2, heads.v);
   heads.ungroup();
-  const Bias bias = standard_bias(node, heads);
-  Term y = is_fused ? heads.attend(read_scale(node), bias.values) : attend_in_steps(node, heads, bias);
-  if (is_fused && bias.is_blind) {
-    const Term is_blind = bias.is_blind.expand(y.ints({1, 1, 1, 1}));
-    y = where(heads.inner ? swap_heads(is_blind) : is_blind, 0, y);
-  }
+  const Term bias = standard_bias(node, heads);
+  const Term y = is_fused ? heads.attend(read_scale(node), bias) : attend_in_steps(node, heads, bias);
   return is_packed ? heads.merge(y) : y;
 }
 
