@@ -16,6 +16,7 @@ void optimize(Graph& graph, Evaluator evaluate) {
            passes::recognize_gelu,
            passes::recognize_layer_norm,
            passes::recognize_attention,
+           passes::expand_powers,
            passes::sink_transposes,
            passes::fold_padding,
            passes::fold_affine,

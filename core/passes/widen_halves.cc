@@ -51,7 +51,8 @@ class Widener {
     for (size_t i = 0; i < results.size(); ++i) {
       narrowed.push_back(rewriter.cast(results[i], rewriter.dtype(node.outputs[i])));
       // A constant is dropped with its last reader, so it cannot be gone back to.
-      if (narrowed[i] != results[i] && !rewriter.constant_of(results[i]).defined()) wide_sources_[narrowed[i]] = results[i];
+      if (narrowed[i] != results[i] && !rewriter.constant_of(results[i]).defined())
+        wide_sources_[narrowed[i]] = results[i];
     }
     const std::vector<ValueId> outputs = node.outputs;
     for (size_t i = 0; i < outputs.size(); ++i) rewriter.replace(outputs[i], narrowed[i]);

@@ -43,11 +43,21 @@ TEST_CASE("unary operators, for small and large arguments") {
                                                  {UnaryKind::kReciprocal},
                                                  {UnaryKind::kSqrt},
                                                  {UnaryKind::kExp},
-                                                 {UnaryKind::kErf}}));
+                                                 {UnaryKind::kErf},
+                                                 {UnaryKind::kFloor},
+                                                 {UnaryKind::kCeil},
+                                                 {UnaryKind::kRound},
+                                                 {UnaryKind::kSoftplus},
+                                                 {UnaryKind::kLog},
+                                                 {UnaryKind::kSin},
+                                                 {UnaryKind::kCos}}));
   CAPTURE(name_of(unary.kind));
   TestGraph g;
   for (const float scale : {0.01F, 0.5F, 4.0F, 10.0F}) g.output(g.add(unary, {g.input(g.random({3, 211}, scale))}));
   if (unary.kind != UnaryKind::kExp) g.output(g.add(unary, {g.input(g.random({50}, 1000))}));
+  if (unary.kind == UnaryKind::kSin || unary.kind == UnaryKind::kCos)
+    g.output(g.add(unary, {g.input(g.random({50}, 1e6F))}));
+  if (unary.kind == UnaryKind::kLog) g.output(g.add(unary, {g.unary(UnaryKind::kExp, g.input(g.random({211}, 80)))}));
   check_against_reference(g, kDivision);
 }
 

@@ -1,6 +1,11 @@
 #include "core/backends/cpu/kernels/elementwise.h"
 
+#include <cmath>
+
 #include "core/backends/cpu/kernels/simd.h"
+
+// After simd.h, which selects the target.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::OARLOCK_ISA {
@@ -29,6 +34,28 @@ HWY_INLINE Vec error_function(Vec x) {
   series = hn::Mul(hn::MulAdd(series, square, splat(1)), hn::Mul(x, splat(1.128379167F)));
   const Vec closed = hn::CopySignToAbs(hn::Sub(splat(1), complementary_error(hn::Abs(x))), x);
   return hn::IfThenElse(hn::Lt(square, splat(0.16F)), series, closed);
+}
+
+// For a vector that has a lane outside the range where Highway's functions are accurate.
+HWY_NOINLINE void apply_to_lanes(UnaryKind kind, float* lanes) {
+  for (size_t i = 0; i < kLanes; ++i) {
+    const float x = lanes[i];
+    lanes[i] = kind == UnaryKind::kLog ? std::log(x) : kind == UnaryKind::kSin ? std::sin(x) : std::cos(x);
+  }
+}
+
+template <UnaryKind kKind>
+HWY_INLINE Vec transcendental(Vec x) {
+  if constexpr (kKind == UnaryKind::kLog) {
+    const auto is_normal = hn::And(hn::Ge(x, splat(std::numeric_limits<float>::min())), hn::Lt(x, splat(kInfinity)));
+    if (hn::AllTrue(kFloats, is_normal)) return hn::Log(kFloats, x);
+  } else if (hn::AllTrue(kFloats, hn::Lt(hn::Abs(x), splat(39000)))) {
+    return kKind == UnaryKind::kSin ? hn::Sin(kFloats, x) : hn::Cos(kFloats, x);
+  }
+  float lanes[kLanes];
+  store(x, lanes);
+  apply_to_lanes(kKind, lanes);
+  return load(lanes);
 }
 
 template <UnaryKind kKind>
@@ -68,6 +95,20 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
       return exponential(x);
     case UnaryKind::kErf:
       return error_function(x);
+    case UnaryKind::kFloor:
+      return hn::Floor(x);
+    case UnaryKind::kCeil:
+      return hn::Ceil(x);
+    case UnaryKind::kRound:
+      return hn::Round(x);
+    case UnaryKind::kSoftplus:
+      return hn::Add(at_least(x, zero), hn::Log1p(kFloats, exponential(hn::Neg(hn::Abs(x)))));
+    case UnaryKind::kLog:
+      return transcendental<UnaryKind::kLog>(x);
+    case UnaryKind::kSin:
+      return transcendental<UnaryKind::kSin>(x);
+    case UnaryKind::kCos:
+      return transcendental<UnaryKind::kCos>(x);
     default:
       return x;
   }
@@ -102,7 +143,8 @@ UnaryRows find_unary(UnaryKind kind) {
   // ARMv7 has only estimates of these, which are wrong for zero and infinity.
   if (HWY_ARCH_ARM_V7 && (kind == kReciprocal || kind == kSqrt)) return nullptr;
   return pick_unary<kIdentity, kClip, kLeakyRelu, kHardSigmoid, kHardSwish, kSigmoid, kSwish, kTanh, kGelu, kGeluTanh,
-                    kAbs, kNeg, kReciprocal, kSqrt, kExp, kErf>(kind);
+                    kAbs, kNeg, kReciprocal, kSqrt, kExp, kErf, kFloor, kCeil, kRound, kSoftplus, kLog, kSin, kCos>(
+      kind);
 }
 
 bool has_unary(UnaryKind kind) { return find_unary(kind) != nullptr; }
