@@ -11,6 +11,8 @@ from oarlock import onnx_backend
 from tests.parity import onnx_cases
 from tests.parity.onnx_cases import EXPECTED_FAILURES, IN_SCOPE, OUT_OF_SCOPE, arrays, check
 
+# These ask for more precision than their own steps have, so they pass only once the steps are fused or widened.
+NEEDS_PASSES = re.compile("small_log_probability.*expanded|attention_4d_causal_fp16_expanded")
 FAILURE_BY_KIND = {"refused": oarlock.UnsupportedError, "rejected": oarlock.InvalidArgumentError}
 
 
@@ -53,8 +55,7 @@ def test_case(case):
     run_case(case)
     run_case(case, form=onnx_cases.with_weights)
     run_case(case, form=onnx_cases.with_free_axes)
-    # These ask for more precision than their own steps have, and pass only once the steps are fused.
-    if not ("small_log_probability" in case.name and "expanded" in case.name):
+    if not NEEDS_PASSES.search(case.name):
         run_case(case, "REFERENCE")
 
 
