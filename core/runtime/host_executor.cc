@@ -10,6 +10,7 @@
 #include "core/graph/inference.h"
 #include "core/runtime/control_flow.h"
 #include "core/runtime/host_profile.h"
+#include "core/runtime/samples.h"
 
 namespace oarlock {
 namespace {
@@ -49,16 +50,44 @@ HostExecutor::HostExecutor(const HostProgram& program) : program_(program), plan
 
 void HostExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options) {
   const FlushDenormals flush;
-  execute(inputs, outputs, options, Outputs::kUnshared);
+  HostPlan& plan = plan_for(inputs);
+  if (plan.samples_at_once == 0) return execute(plan, inputs, outputs, options, Outputs::kUnshared);
+
+  for (size_t i = 0; i < outputs.size(); ++i) provide_output(plan, i, outputs[i]);
+  const int64_t samples = inputs[0].shape()[0];
+  const int64_t at_once = plan.samples_at_once;
+  part_inputs_.resize(inputs.size());
+  part_outputs_.resize(outputs.size());
+  for (int64_t first = 0; first < samples; first += at_once) {
+    const auto part_of = [&](const Tensor& whole) {
+      return samples_of(whole, first, std::min(at_once, samples - first));
+    };
+    std::transform(inputs.begin(), inputs.end(), part_inputs_.begin(), part_of);
+    std::transform(outputs.begin(), outputs.end(), part_outputs_.begin(), part_of);
+    execute(plan_for(part_inputs_), part_inputs_, part_outputs_, options, Outputs::kUnshared);
+  }
 }
 
-void HostExecutor::execute(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options,
-                           Outputs mode) {
-  const Graph& graph = program_.graph();
-  HostPlan& plan = plans_.find(inputs, [&] {
+HostPlan& HostExecutor::plan_for(std::span<const Tensor> inputs) {
+  return plans_.find(inputs, [&] {
     const LoadHeap heap;  // Some weights are packed only when a shape first needs them.
     return make_plan(program_, inputs);
   });
+}
+
+void HostExecutor::provide_output(const HostPlan& plan, size_t index, Tensor& output) const {
+  const Port& port = program_.graph().outputs[index];
+  const TensorType& type = plan.values[port.value].type;
+  if (output.defined()) {
+    check_output_buffer(port.name, output, type.dtype, *type.shape);
+  } else {
+    output = Tensor(type.dtype, *type.shape);
+  }
+}
+
+void HostExecutor::execute(HostPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                           const RunOptions& options, Outputs mode) {
+  const Graph& graph = program_.graph();
   arena_.reserve(plan.arena_bytes);
   struct ReleaseOnExit {
     HostPlan& plan;
@@ -71,13 +100,7 @@ void HostExecutor::execute(std::span<const Tensor> inputs, std::span<Tensor> out
     if (plan.is_tensor[value]) hold(plan, value, inputs[i]);
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!plan.is_written_in_place[i]) continue;
-    const TensorType& type = plan.values[graph.outputs[i].value].type;
-    if (outputs[i].defined()) {
-      check_output_buffer(graph.outputs[i].name, outputs[i], type.dtype, *type.shape);
-    } else {
-      outputs[i] = Tensor(type.dtype, *type.shape);
-    }
+    if (plan.is_written_in_place[i]) provide_output(plan, i, outputs[i]);
   }
 
   const Workers workers(program_.pool(), program_.backend().threads, options.cancelled);
@@ -186,7 +209,7 @@ std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, s
   std::unique_ptr<HostExecutor>& executor = subgraphs_[&subgraph];
   if (!executor) executor = std::make_unique<HostExecutor>(subgraph);
   std::vector<Tensor> outputs(subgraph.graph().outputs.size());
-  executor->execute(inputs, outputs, {.cancelled = options.cancelled}, Outputs::kMayShare);
+  executor->execute(executor->plan_for(inputs), inputs, outputs, {.cancelled = options.cancelled}, Outputs::kMayShare);
   return outputs;
 }
 

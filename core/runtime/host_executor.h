@@ -19,7 +19,10 @@ class HostExecutor : public Executor {
   // A subgraph's outputs stay inside the run, so they may share elements with its inputs and constants.
   enum class Outputs : uint8_t { kUnshared, kMayShare };
 
-  void execute(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options, Outputs mode);
+  HostPlan& plan_for(std::span<const Tensor> inputs);
+  void provide_output(const HostPlan& plan, size_t index, Tensor& output) const;
+  void execute(HostPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options,
+               Outputs mode);
   void run_instruction(HostPlan& plan, const Instruction& instruction, std::span<Tensor> outputs,
                        const Workers& workers, const RunOptions& options);
   void run_eager(HostPlan& plan, const Instruction& instruction, const Workers& workers, const RunOptions& options);
@@ -43,6 +46,8 @@ class HostExecutor : public Executor {
   PlanCache<HostPlan> plans_;
   Buffer arena_;
   Buffer dynamic_scratch_;
+  std::vector<Tensor> part_inputs_;  // Kept so that running a batch in parts allocates nothing.
+  std::vector<Tensor> part_outputs_;
   std::map<const HostProgram*, std::unique_ptr<HostExecutor>> subgraphs_;
 };
 

@@ -4,10 +4,12 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/checked.h"
 #include "core/base/memory.h"
 #include "core/graph/inference.h"
 #include "core/runtime/arena.h"
 #include "core/runtime/resolve.h"
+#include "core/runtime/samples.h"
 
 namespace oarlock {
 namespace {
@@ -29,6 +31,7 @@ class Planner {
     place_outputs();
     release_tensors();
     for (const Value& value : plan_->values) plan_->addresses.push_back(value.constant.raw());
+    consider_parts(inputs, resolution.nodes);
   }
 
   std::unique_ptr<HostPlan> take() { return std::move(plan_); }
@@ -188,6 +191,21 @@ class Planner {
       plan_->is_tensor[value] = true;
       plan_->tensors.push_back(value);
       if (held.output == kNone) plan_->instructions[held.last_read].released.push_back(value);
+    }
+  }
+
+  // A large batch pushes its activations out of the cache, so it is quicker in parts. Each part reads all the weights
+  // again, so the heavier those are, the larger the parts.
+  void consider_parts(std::span<const Tensor> inputs, std::span<const NodeState> states) {
+    constexpr size_t kBytesPerThread = size_t{1} << 20;
+    if (program_.backend().make_kernel == nullptr || inputs.empty() || inputs[0].rank() == 0) return;
+    const auto threads = static_cast<size_t>(program_.backend().threads);
+    const auto samples = static_cast<size_t>(inputs[0].shape()[0]);
+    const size_t budget = std::max(kBytesPerThread, program_.weight_bytes() / 8 / threads);
+    if (samples <= threads || plan_->arena_bytes <= 2 * budget * threads) return;
+    const size_t at_once = std::max<size_t>(1, budget / ceil_div(plan_->arena_bytes, samples)) * threads;
+    if (are_samples_independent(graph_, inputs, plan_->values, states, program_.backend().evaluate)) {
+      plan_->samples_at_once = static_cast<int64_t>(at_once);
     }
   }
 

@@ -46,6 +46,8 @@ struct HostPlan {
   std::vector<bool> is_written_in_place;  // For each graph output: whether a step has it as its destination.
   std::vector<ValueId> tensors;           // The values for which `is_tensor` holds.
   size_t arena_bytes = 0;
+  // If not 0, the batch is to be run this many samples at a time, each part by a plan of its own.
+  int64_t samples_at_once = 0;
 };
 
 std::unique_ptr<HostPlan> make_plan(const HostProgram& program, std::span<const Tensor> inputs);

@@ -31,6 +31,7 @@ class HostProgram : public Program {
 
   const Graph& graph() const { return graph_; }
   const HostBackend& backend() const { return backend_; }
+  size_t weight_bytes() const { return weight_bytes_; }
   ThreadPool* pool() const { return pool_.get(); }
   // Null if the node has none.
   const Kernel* kernel(size_t node) const { return nodes_[node].kernel.get(); }
@@ -47,6 +48,7 @@ class HostProgram : public Program {
   HostBackend backend_;
   std::shared_ptr<ThreadPool> pool_;
   std::vector<CompiledNode> nodes_;
+  size_t weight_bytes_ = 0;
 };
 
 }  // namespace oarlock
