@@ -1,6 +1,7 @@
 // The constant powers that norms, activations and LRN use become products and roots, which have vector kernels.
 #include <cmath>
 
+#include "core/passes/match.h"
 #include "core/passes/optimize.h"
 
 namespace oarlock::passes {
