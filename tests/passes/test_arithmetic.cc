@@ -29,7 +29,8 @@ TEST_CASE("common powers become products and roots") {
   TestGraph g;
   const ValueId x = g.unary(UnaryKind::kExp, g.input({3, 37}));
   g.output(g.binary(kPow, x, g.scalar(exponent, exponent == 3 ? DType::kInt64 : DType::kFloat32)));
-  const std::vector<StepReport> steps = g.compile({})->program().steps();
+  std::vector<StepReport> steps;
+  g.run(*g.compile({}), {.profile = &steps});
   const auto is_power = [](const StepReport& step) { return step.op == "Pow"; };
   CHECK(std::ranges::any_of(steps, is_power) == (exponent == 1.7));
   check_against_reference(g, Fallback::kAllowed);
