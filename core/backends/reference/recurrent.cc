@@ -7,6 +7,7 @@
 #include "core/backends/reference/matrix.h"
 #include "core/backends/reference/scalar.h"
 #include "core/graph/ops/rules.h"
+#include "core/graph/ops/sequence.h"
 
 namespace oarlock::reference {
 namespace {
@@ -26,12 +27,12 @@ class Layer {
         gates_(static_cast<size_t>(op.gates() * units_)),
         product_(gates_.size()) {}
 
-  void run(int64_t sequence, int64_t length) {
+  void run(int64_t sequence, int64_t first_row, int64_t length) {
     const int64_t batch = call_.inputs[0].shape()[1];
     hidden_ = optional_row(Recurrent::kHiddenInput, sequence, units_);
     cell_ = optional_row(Recurrent::kCellInput, sequence, units_);
     for (int64_t i = 0; i < length; ++i) {
-      const int64_t row = (op_.reverse ? length - 1 - i : i) * batch + sequence;
+      const int64_t row = (op_.reverse ? length - 1 - i : i) * batch + first_row;
       load(call_.inputs[0], row * std::ssize(gates_), 1, std::ssize(gates_), gates_.data());
       step();
       store(hidden_.data(), units_, call_.outputs[0], row * units_);
@@ -70,7 +71,8 @@ class Layer {
       if (op_.cell == op::Cell::kPlain) {
         hidden_[u] = activate(op_.f, gate(0, u));
       } else if (op_.cell == op::Cell::kGru) {
-        const double update = activate(op_.f, gate(0, u));
+        const double opened = activate(op_.f, gate(0, u));
+        const double update = op_.update_takes_candidate ? 1 - opened : opened;
         const double recurrent =
             (product_[2 * n + u] + reset_bias_[u]) * (resets_first ? 1 : activate(op_.f, gate(1, u)));
         hidden_[u] = (1 - update) * activate(op_.g, gates_[2 * n + u] + recurrent) + update * hidden_[u];
@@ -95,12 +97,19 @@ void recurrent(const Recurrent& op, const Call& call) {
   const Tensor* lengths = call.optional(Recurrent::kLengthsInput);
   std::memset(call.outputs[0].raw(), 0, call.outputs[0].bytes());
   Layer layer(op, call);
+  if (const Tensor* packed = call.optional(Recurrent::kOffsetsInput)) {
+    const std::span<const int64_t> offsets = packed->values<int64_t>();
+    op::check_offsets(offsets, shape[0]);
+    for (size_t n = 0; n + 1 < offsets.size(); ++n)
+      layer.run(static_cast<int64_t>(n), offsets[n], offsets[n + 1] - offsets[n]);
+    return;
+  }
   for (int64_t sequence = 0; sequence < shape[1]; ++sequence) {
     const int64_t length = lengths != nullptr ? op::int_at(*lengths, static_cast<size_t>(sequence)) : shape[0];
     if (length < 0 || length > shape[0]) {
       fail(ErrorCode::kInvalidArgument, "a sequence's length is ", length, ", but the input has ", shape[0], " steps");
     }
-    layer.run(sequence, length);
+    layer.run(sequence, sequence, length);
   }
 }
 

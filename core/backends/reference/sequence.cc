@@ -17,9 +17,7 @@ using op::SegmentKind;
 class Offsets {
  public:
   Offsets(const Tensor& tensor, int64_t items) : offsets_(tensor.values<int64_t>()) {
-    if (offsets_.front() != 0 || offsets_.back() != items || !std::ranges::is_sorted(offsets_)) {
-      fail(ErrorCode::kInvalidArgument, "the sequence offsets must rise from 0 to ", items);
-    }
+    op::check_offsets(offsets_, items);
   }
 
   int64_t count() const { return std::ssize(offsets_) - 1; }

@@ -16,6 +16,15 @@ void Recurrent::infer(Inference& inference) const {
   };
   unify(unify(x[2], weights[0], "gate sizes"), times_units(gates()), "gate sizes");
   int64_t batch = x[1];
+  const bool is_packed = inference.has_input(kOffsetsInput);
+  if (is_packed) {
+    unify(x[1], 1, "batch sizes of stacked sequences");
+    typed_input(inference, kOffsetsInput, DType::kInt64);
+    const int64_t offsets = ranked_input(inference, kOffsetsInput, 1, "offsets")[0];
+    inference.require(offsets != 0 && !inference.has_input(kLengthsInput),
+                      "its offsets must start with 0, and replace lengths");
+    batch = offsets == kUnknownDim ? kUnknownDim : offsets - 1;
+  }
   for (const size_t state : {kHiddenInput, kCellInput}) {
     if (!inference.has_input(state)) continue;
     typed_input(inference, state, dtype);
@@ -28,7 +37,7 @@ void Recurrent::infer(Inference& inference) const {
   }
   require_vector(inference, kResetBiasInput, dtype, units, "reset bias");
   require_vector(inference, kPeepholeInput, dtype, times_units(3), "peepholes");
-  inference.set_output(0, {dtype, Shape{x[0], batch, units}});
+  inference.set_output(0, {dtype, Shape{x[0], is_packed ? 1 : batch, units}});
   inference.set_output(1, {dtype, Shape{batch, units}});
   inference.set_output(2, {dtype, Shape{batch, units}});
 }

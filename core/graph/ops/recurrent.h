@@ -22,12 +22,16 @@ struct Recurrent {
   static constexpr size_t kLengthsInput = 4;    // Integers [B]. Past its length, a sequence's h is output as zeros.
   static constexpr size_t kResetBiasInput = 5;  // [H]
   static constexpr size_t kPeepholeInput = 6;   // [3 * H], times the cell, added to i, o (the new cell) and f.
+  // int64 [B + 1], in place of lengths. The sequences are then stacked with no padding (see ops/sequence.h), and the
+  // projected input and every h are [rows, 1, ...].
+  static constexpr size_t kOffsetsInput = 7;
 
   Cell cell = Cell::kLstm;
   bool reverse = false;      // Each sequence runs from its own last step to its first.
   bool reset_after = false;  // kGru: n's recurrent term is f(r) * (h Rn' + reset bias), as in cuDNN and PyTorch.
-  bool coupled = false;      // kLstm: the forget gate is 1 - f(i).
-  float clip = 0;            // If positive, it bounds the magnitude of what enters f and g.
+  bool update_takes_candidate = false;  // kGru: f(z) and 1 - f(z) change places, as in Paddle.
+  bool coupled = false;                 // kLstm: the forget gate is 1 - f(i).
+  float clip = 0;                       // If positive, it bounds the magnitude of what enters f and g.
   Unary f = {UnaryKind::kSigmoid};
   Unary g = {UnaryKind::kTanh};
   Unary h = {UnaryKind::kTanh};

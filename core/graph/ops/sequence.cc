@@ -35,6 +35,12 @@ int64_t count_paths(const Inference& inference, size_t index) {
 
 }  // namespace
 
+void check_offsets(std::span<const int64_t> offsets, int64_t items) {
+  if (offsets.front() != 0 || offsets.back() != items || !std::ranges::is_sorted(offsets)) {
+    fail(ErrorCode::kInvalidArgument, "the sequence offsets must rise from 0 to ", items);
+  }
+}
+
 void Require::infer(Inference& inference) const {
   typed_input(inference, 1, DType::kBool);
   inference.set_output(0, inference.input(0));

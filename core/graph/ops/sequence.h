@@ -5,11 +5,15 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "core/graph/op.h"
 
 namespace oarlock::op {
+
+// Fails unless the offsets, of which there must be at least one, are those of this many items.
+void check_offsets(std::span<const int64_t> offsets, int64_t items);
 
 // Inputs: x, conditions (bool). Gives x, or fails the run with the message unless every condition holds.
 struct Require {

@@ -5,6 +5,7 @@
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/steps.h"
 #include "core/base/error.h"
+#include "core/graph/ops/sequence.h"
 
 namespace oarlock::cpu {
 namespace {
@@ -26,7 +27,10 @@ class RecurrentStep : public Step {
         op_(*request.node.op.as<Recurrent>()),
         weights_(weights),
         steps_(size_at(request.output_shape(), 0)),
-        batch_(size_at(request.output_shape(), 1)),
+        row_stride_(size_at(request.output_shape(), 1)),
+        batch_(request.has_input(Recurrent::kOffsetsInput)
+                   ? size_at(request.input_shape(Recurrent::kOffsetsInput), 0) - 1
+                   : row_stride_),
         units_(size_at(request.output_shape(), 2)),
         width_(static_cast<size_t>(op_.gates()) * units_),
         has_wide_lengths_(request.has_input(Recurrent::kLengthsInput) &&
@@ -36,7 +40,7 @@ class RecurrentStep : public Step {
                            request.threads)) {}
 
   double flops() const override {
-    return 2 * static_cast<double>(steps_ * batch_ * width_) * static_cast<double>(units_);
+    return 2 * static_cast<double>(steps_ * row_stride_ * width_) * static_cast<double>(units_);
   }
 
   size_t prepare() override {
@@ -45,6 +49,7 @@ class RecurrentStep : public Step {
     hidden_offset_ = layout.add(batch_ * units_);
     cell_offset_ = layout.add(batch_ * units_);
     spare_offset_ = layout.add(batch_ * units_);
+    lanes_offset_ = layout.add(checked_product(batch_, sizeof(Lane) / sizeof(float)));
     return layout.bytes();
   }
 
@@ -53,27 +58,37 @@ class RecurrentStep : public Step {
                       {floats_at(context.scratch, hidden_offset_), units_},
                       {floats_at(context.scratch, cell_offset_), units_},
                       {floats_at(context.scratch, spare_offset_), units_}};
+    const std::span<const Lane> lanes = sort_lanes(context);
     for (const auto& [input, rows] :
          {std::pair{Recurrent::kHiddenInput, state.hidden}, {Recurrent::kCellInput, state.cell}}) {
       const float* first = context.data(node_.input(input));
-      first != nullptr ? std::copy_n(first, batch_ * units_, rows.data) : std::fill_n(rows.data, batch_ * units_, 0.0F);
-    }
-    size_t longest = 0;
-    for (size_t sequence = 0; sequence < batch_; ++sequence) {
-      const size_t length = length_of(context, sequence);
-      longest = std::max(longest, length);
-      for (size_t step = length; step < steps_; ++step) {
-        std::fill_n(context.data(node_.outputs[0]) + (step * batch_ + sequence) * units_, units_, 0.0F);
+      for (size_t i = 0; i < batch_; ++i) {
+        first != nullptr ? std::copy_n(first + lanes[i].sequence * units_, units_, rows.row(i))
+                         : std::fill_n(rows.row(i), units_, 0.0F);
       }
     }
-    for (size_t step = 0; step < longest && !context.workers.cancelled(); ++step) advance(context, state, step);
+    std::span<const Lane> running = lanes;
+    for (size_t step = 0; !context.workers.cancelled(); ++step) {
+      while (!running.empty() && running.back().length <= step) running = running.first(running.size() - 1);
+      if (running.empty()) break;
+      advance(context, state, running, step);
+    }
     for (size_t output = 1; output < node_.outputs.size(); ++output) {
-      std::copy_n((output == 1 ? state.hidden : state.cell).data, batch_ * units_, context.data(node_.outputs[output]));
+      for (size_t i = 0; i < batch_; ++i) {
+        std::copy_n((output == 1 ? state.hidden : state.cell).row(i), units_,
+                    context.data(node_.outputs[output]) + lanes[i].sequence * units_);
+      }
     }
   }
 
  private:
-  // A row for each sequence.
+  struct Lane {
+    size_t sequence;
+    size_t first_row;
+    size_t length;
+  };
+
+  // A row for each lane.
   struct State {
     OutRows gates;
     OutRows hidden;
@@ -96,37 +111,53 @@ class RecurrentStep : public Step {
     return static_cast<size_t>(length);
   }
 
+  // Longest first, so that the sequences which are still running are always the first rows. Zeroes any padding.
+  std::span<const Lane> sort_lanes(const StepContext& context) const {
+    const std::span<Lane> lanes(reinterpret_cast<Lane*>(floats_at(context.scratch, lanes_offset_)), batch_);
+    const int64_t* offsets = context.data<int64_t>(node_.input(Recurrent::kOffsetsInput));
+    if (offsets != nullptr) op::check_offsets({offsets, batch_ + 1}, static_cast<int64_t>(steps_));
+    for (size_t n = 0; n < batch_; ++n) {
+      if (offsets != nullptr) {
+        lanes[n] = {n, static_cast<size_t>(offsets[n]), static_cast<size_t>(offsets[n + 1] - offsets[n])};
+        continue;
+      }
+      lanes[n] = {n, n, length_of(context, n)};
+      for (size_t step = lanes[n].length; step < steps_; ++step) {
+        std::fill_n(context.data(node_.outputs[0]) + (step * batch_ + n) * units_, units_, 0.0F);
+      }
+    }
+    std::ranges::sort(lanes, std::greater(), &Lane::length);
+    return lanes;
+  }
+
   // Weights that are a little too large for the cache would never be found there if they were always read in one
   // order, so odd steps start with the panels that the step before ended with.
-  void multiply(const StepContext& context, const PackedMatrices& matrix, InRows left, OutRows output,
+  void multiply(const StepContext& context, const PackedMatrices& matrix, InRows left, size_t rows, OutRows output,
                 size_t step) const {
     const size_t panels = matrix.layout().panels();
     const size_t tasks = std::min(threads_, panels);
     context.workers.for_each(tasks, [&](size_t task, int /*worker*/) {
       const Range mine = Share{task, tasks}.of(panels);
       for (size_t i = 0; i < mine.size(); ++i) {
-        matrix.multiply(0, {{left}, batch_, output}, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
+        matrix.multiply(0, {{left}, rows, output}, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
       }
     });
   }
 
-  void advance(const StepContext& context, const State& state, size_t step) const {
+  void advance(const StepContext& context, const State& state, std::span<const Lane> lanes, size_t step) const {
     // Calls visit(the sequence's state, its projected input, its output) for the sequences that have this step.
     const auto for_each_sequence = [&](const auto& visit) {
-      for (size_t sequence = 0; sequence < batch_; ++sequence) {
-        const size_t length = length_of(context, sequence);
-        if (step >= length) continue;
-        const size_t row = (op_.reverse ? length - 1 - step : step) * batch_ + sequence;
-        visit(state.of(sequence), context.data(node_.inputs[Recurrent::kProjectedInput]) + row * width_,
+      for (size_t i = 0; i < lanes.size(); ++i) {
+        const size_t row = (op_.reverse ? lanes[i].length - 1 - step : step) * row_stride_ + lanes[i].first_row;
+        visit(state.of(i), context.data(node_.inputs[Recurrent::kProjectedInput]) + row * width_,
               context.data(node_.outputs[0]) + row * units_);
       }
     };
-    multiply(context, weights_.gates, state.hidden, state.gates, step);
+    multiply(context, weights_.gates, state.hidden, lanes.size(), state.gates, step);
     if (op_.cell == Cell::kGru) {
-      if (weights_.candidate) std::fill_n(state.spare.data, batch_ * units_, 0.0F);
       for_each_sequence([&](const State& own, const float* input, float* /*output*/) { open_gru_gates(own, input); });
       if (weights_.candidate)
-        multiply(context, *weights_.candidate, state.spare, state.gates.from(0, 2 * units_), step);
+        multiply(context, *weights_.candidate, state.spare, lanes.size(), state.gates.from(0, 2 * units_), step);
     }
     for_each_sequence([&](const State& own, const float* input, float* output) {
       if (op_.cell == Cell::kGru) {
@@ -154,7 +185,8 @@ class RecurrentStep : public Step {
     if (op_.reset_after) combine(BinaryKind::kMul, candidate, own.gates.data + units_, candidate);
     combine(BinaryKind::kAdd, candidate, input + 2 * units_, candidate);
     activate(op_.g, candidate);
-    blend(own.gates.data, hidden, candidate, hidden);
+    op_.update_takes_candidate ? blend(own.gates.data, candidate, hidden, hidden)
+                               : blend(own.gates.data, hidden, candidate, hidden);
   }
 
   void update_lstm(const State& own, const float* input, const float* peepholes) const {
@@ -210,6 +242,7 @@ class RecurrentStep : public Step {
   const Recurrent& op_;
   const Weights& weights_;
   size_t steps_;
+  size_t row_stride_;
   size_t batch_;
   size_t units_;
   size_t width_;
@@ -218,6 +251,7 @@ class RecurrentStep : public Step {
   size_t hidden_offset_ = 0;
   size_t cell_offset_ = 0;
   size_t spare_offset_ = 0;
+  size_t lanes_offset_ = 0;
 };
 
 PackedMatrices pack_gates(const Tensor& weights, size_t first_gate, size_t gates) {
