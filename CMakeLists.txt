@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Oarlock VERSION 0.1.0 LANGUAGES C CXX)
 
+option(OARLOCK_WITH_LEGACY "Include the importer for Paddle before Fluid" ON)
 option(OARLOCK_WITH_ONNX "Include the ONNX importer" ON)
 option(OARLOCK_WITH_PADDLE "Include the Paddle importer" ON)
 option(OARLOCK_WITH_CAFFE "Include the Caffe importer" ON)
@@ -36,8 +37,11 @@ endmacro()
 
 oarlock_add_part(oarlock_base core/base)
 oarlock_add_part(oarlock_graph core/graph RECURSE)
-oarlock_add_part(oarlock_import core/import DEFINES OARLOCK_WITH_ONNX OARLOCK_WITH_PADDLE OARLOCK_WITH_CAFFE
+oarlock_add_part(oarlock_import core/import DEFINES OARLOCK_WITH_LEGACY OARLOCK_WITH_ONNX OARLOCK_WITH_PADDLE OARLOCK_WITH_CAFFE
   OARLOCK_WITH_TENSORFLOW LINKS OarlockProtobuf::lite)
+if(OARLOCK_WITH_LEGACY)
+  oarlock_add_part(oarlock_import_legacy core/import/legacy RECURSE SMALL TEXT)
+endif()
 if(OARLOCK_WITH_ONNX)
   oarlock_add_part(oarlock_import_onnx core/import/onnx RECURSE SMALL)
 endif()
@@ -56,7 +60,7 @@ oarlock_add_part(oarlock_backends core/backends DEFINES OARLOCK_WITH_CPU)
 oarlock_add_part(oarlock_reference core/backends/reference RECURSE LINKS Eigen3::Eigen)
 add_subdirectory(core/backends/cpu)
 add_subdirectory(core/image)
-oarlock_add_part(oarlock_capi capi RECURSE LINKS oarlock_headers)
+oarlock_add_part(oarlock_capi capi RECURSE DEFINES OARLOCK_WITH_LEGACY LINKS oarlock_headers)
 
 include(Libraries)
 include(Install)

@@ -246,7 +246,8 @@ void profile(const Options& options) {
 
 void merge(const Options& options) {
   const ModelOptions& model = options.model;
-  check(paddle_model_merge(model.path.c_str(), model.weights.empty() ? nullptr : model.weights.c_str(),
+  const Uncompressed weights(model.weights, options.output);
+  check(paddle_model_merge(model.path.c_str(), model.weights.empty() ? nullptr : weights.path().c_str(),
                            options.output.c_str()));
   Report report;
   report.fact("merged", options.output);

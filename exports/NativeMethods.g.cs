@@ -167,7 +167,16 @@ namespace Oarlock
         public static extern byte* paddle_error_message();
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int paddle_gradient_machine_create_for_inference(void** @machine, void* @modelConfigProtobuf, int @size);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int paddle_gradient_machine_create_for_inference_with_parameters(void** @machine, void* @mergedModel, ulong @size);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int paddle_gradient_machine_load_parameter_from_disk(void* @machine, byte* @path);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern int paddle_gradient_machine_randomize_param(void* @machine);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int paddle_gradient_machine_create_shared_param(void* @origin, void* @modelConfigProtobuf, int @size, void** @slave);

@@ -1,5 +1,6 @@
 add_subdirectory(classify)
 add_subdirectory(phone)
+add_subdirectory(legacy)
 
 add_custom_target(demo
   COMMAND classify samples/classify/digit.png

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
+#include <ctime>
 #include <mutex>
 #include <optional>
 #include <string_view>
@@ -13,33 +15,18 @@
 namespace oarlock::capi::legacy {
 namespace {
 
-struct Flags {
-  bool use_gpu = false;
-  int gpu_id = 0;
-  int trainer_count = 0;
-};
-
-// These tuned the legacy engine, its logging, or layers that only legacy models have.
+// These tuned the legacy engine or its logging.
 constexpr std::string_view kIgnoredBooleans[] = {
     "use_mkldnn",      "use_mkl_packed", "use_nnpack",      "rnn_use_batch",    "parallel_nn", "prev_batch_state",
     "show_layer_stat", "logtostderr",    "alsologtostderr", "colorlogtostderr", "log_prefix"};
-constexpr std::string_view kIgnoredValues[] = {"pool_limit_size",
-                                               "seed",
-                                               "beam_size",
-                                               "log_period",
-                                               "cudnn_dir",
-                                               "cuda_dir",
-                                               "warpctc_dir",
-                                               "lapack_dir",
-                                               "log_dir",
-                                               "minloglevel",
-                                               "stderrthreshold",
-                                               "logbuflevel",
-                                               "logbufsecs",
-                                               "max_log_size",
-                                               "v",
-                                               "vmodule",
-                                               "load_missing_parameter_strategy"};
+constexpr std::string_view kIgnoredValues[] = {
+    "pool_limit_size", "log_period",      "cudnn_dir",   "cuda_dir",   "warpctc_dir",  "lapack_dir", "log_dir",
+    "minloglevel",     "stderrthreshold", "logbuflevel", "logbufsecs", "max_log_size", "v",          "vmodule"};
+constexpr std::pair<std::string_view, int Flags::*> kCounts[] = {{"gpu_id", &Flags::gpu_id},
+                                                                 {"trainer_count", &Flags::trainer_count},
+                                                                 {"seed", &Flags::seed},
+                                                                 {"beam_size", &Flags::beam_size}};
+constexpr std::string_view kMissingFlag = "load_missing_parameter_strategy";
 
 bool contains(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -66,6 +53,14 @@ int parse_count(std::string_view name, std::string_view value) {
   return count;
 }
 
+oarlock::legacy::Missing parse_missing(std::string_view value) {
+  using enum oarlock::legacy::Missing;
+  if (value == "fail") return kFail;
+  if (value == "rand") return kRandom;
+  if (value == "zero") return kZero;
+  fail(ErrorCode::kInvalidArgument, "--", kMissingFlag, " must be fail, rand or zero, not ", quote(value));
+}
+
 Flags parse(std::span<char*> arguments) {
   Flags flags;
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -88,14 +83,19 @@ Flags parse(std::span<char*> arguments) {
       if (name == "use_gpu") flags.use_gpu = is_set;
       continue;
     }
-    int* count = name == "gpu_id" ? &flags.gpu_id : name == "trainer_count" ? &flags.trainer_count : nullptr;
-    if (!count && !contains(kIgnoredValues, name)) fail(ErrorCode::kInvalidArgument, "unknown flag ", quote(argument));
+    const auto* count = std::ranges::find(kCounts, name, [](const auto& entry) { return entry.first; });
+    const bool is_count = count != std::end(kCounts);
+    if (!is_count && name != kMissingFlag && !contains(kIgnoredValues, name)) {
+      fail(ErrorCode::kInvalidArgument, "unknown flag ", quote(argument));
+    }
     if (!value) {
       if (++i == arguments.size()) fail(ErrorCode::kInvalidArgument, "--", name, " needs a value");
       value = not_null(arguments[i], "an entry of argv");
     }
-    if (count) *count = parse_count(name, *value);
+    if (is_count) flags.*count->second = parse_count(name, *value);
+    if (name == kMissingFlag) flags.missing = parse_missing(*value);
   }
+  if (flags.seed == 0) flags.seed = static_cast<int>(std::time(nullptr) % INT_MAX);
   return flags;
 }
 
@@ -104,10 +104,13 @@ constinit std::optional<Flags> process_flags;
 
 }  // namespace
 
-LoadOptions options_from_flags() {
+LoadOptions Flags::load_options() const {
+  return {.threads = trainer_count, .device = use_gpu ? concat("cuda:", gpu_id) : "cpu"};
+}
+
+Flags current_flags() {
   const std::lock_guard lock(flags_mutex);
-  const Flags flags = process_flags.value_or(Flags{});
-  return {.threads = flags.trainer_count, .device = flags.use_gpu ? concat("cuda:", flags.gpu_id) : "cpu"};
+  return process_flags.value_or(Flags{});
 }
 
 }  // namespace oarlock::capi::legacy

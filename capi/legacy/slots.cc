@@ -22,10 +22,7 @@ int64_t count_samples(const Slot& slot, const TensorInfo& input, int64_t rows) {
   if (slot.sequence_starts[1]) fail(ErrorCode::kUnsupported, "input ", quote(input.name), " takes no sub-sequences");
   if (!slot.sequence_starts[0]) return rows;
   const std::span<const int> starts = slot.sequence_starts[0]->elements();
-  if (starts.size() < 2 || starts.front() != 0 || starts.back() != rows || !std::ranges::is_sorted(starts)) {
-    fail(ErrorCode::kInvalidArgument, "the sequence starts of input ", quote(input.name), " must rise from 0 to ",
-         rows);
-  }
+  check_starts(starts, rows, input.name);
   for (size_t i = 2; i < starts.size(); ++i) {
     if (starts[i] - starts[i - 1] != starts[1]) {
       fail(ErrorCode::kUnsupported, "input ", quote(input.name), " takes only sequences of one length");
@@ -86,7 +83,18 @@ void expand(const Matrix& matrix, std::span<float> dense) {
 
 }  // namespace
 
-bool read_slot(const Slot& slot, const TensorInfo& input, Tensor& tensor) {
+void check_starts(std::span<const int> starts, int64_t rows, const std::string& input) {
+  if (starts.size() < 2 || starts.front() != 0 || starts.back() != rows || !std::ranges::is_sorted(starts)) {
+    fail(ErrorCode::kInvalidArgument, "the sequence starts of input ", quote(input), " must rise from 0 to ", rows);
+  }
+}
+
+Tensor& fit(Tensor& tensor, DType dtype, const Shape& shape) {
+  if (!tensor.defined() || tensor.shape() != shape) tensor = Tensor(dtype, shape);
+  return tensor;
+}
+
+void read_slot(const Slot& slot, const TensorInfo& input, Tensor& tensor) {
   const DType dtype = input.declared.dtype;
   check_type("input", input.name, dtype, input.declared.is_list);
   const bool wants_ids = holds_ids(dtype);
@@ -95,8 +103,7 @@ bool read_slot(const Slot& slot, const TensorInfo& input, Tensor& tensor) {
   }
   const Shape shape = wants_ids ? shape_of(slot, input, static_cast<int64_t>(slot.ids->elements().size()), 1)
                                 : shape_of(slot, input, slot.value->height, slot.value->width);
-  const bool is_replaced = !tensor.defined() || tensor.shape() != shape;
-  if (is_replaced) tensor = Tensor(dtype, shape);
+  fit(tensor, dtype, shape);
 
   if (dtype == DType::kInt64) {
     std::ranges::copy(slot.ids->elements(), tensor.data<int64_t>());
@@ -107,7 +114,24 @@ bool read_slot(const Slot& slot, const TensorInfo& input, Tensor& tensor) {
   } else {
     std::ranges::copy(slot.value->dense.values<float>(), tensor.data<float>());
   }
-  return is_replaced;
+}
+
+void show_matrix(const Tensor& tensor, std::shared_ptr<Matrix>& matrix) {
+  if (!matrix) matrix = std::make_shared<Matrix>();
+  const Shape& shape = tensor.shape();
+  *matrix = shape.empty() ? Matrix{1, 1, tensor} : Matrix{shape[0], shape.count(1, shape.rank()), tensor};
+}
+
+void show_ids(const Tensor& tensor, const std::string& output, std::shared_ptr<IntVector>& ids) {
+  if (!ids) ids = std::make_shared<IntVector>();
+  ids->resize(tensor.size());
+  for (size_t i = 0; i < tensor.size(); ++i) {
+    const int64_t id = tensor.dtype() == DType::kInt64 ? tensor.data<int64_t>()[i] : tensor.data<int32_t>()[i];
+    if (id < INT_MIN || id > INT_MAX) {
+      fail(ErrorCode::kUnsupported, "output ", quote(output), " holds ", id, ", which is too large for an id");
+    }
+    ids->elements()[i] = static_cast<int>(id);
+  }
 }
 
 void write_slot(const Tensor& tensor, const TensorInfo& output, Slot& slot) {
@@ -116,21 +140,7 @@ void write_slot(const Tensor& tensor, const TensorInfo& output, Slot& slot) {
     return;
   }
   check_type("output", output.name, tensor.dtype(), tensor.is_list());
-  if (!holds_ids(tensor.dtype())) {
-    if (!slot.value) slot.value = std::make_shared<Matrix>();
-    const Shape& shape = tensor.shape();
-    *slot.value = shape.empty() ? Matrix{1, 1, tensor} : Matrix{shape[0], shape.count(1, shape.rank()), tensor};
-    return;
-  }
-  if (!slot.ids) slot.ids = std::make_shared<IntVector>();
-  slot.ids->resize(tensor.size());
-  for (size_t i = 0; i < tensor.size(); ++i) {
-    const int64_t id = tensor.dtype() == DType::kInt64 ? tensor.data<int64_t>()[i] : tensor.data<int32_t>()[i];
-    if (id < INT_MIN || id > INT_MAX) {
-      fail(ErrorCode::kUnsupported, "output ", quote(output.name), " holds ", id, ", which is too large for an id");
-    }
-    slot.ids->elements()[i] = static_cast<int>(id);
-  }
+  holds_ids(tensor.dtype()) ? show_ids(tensor, output.name, slot.ids) : show_matrix(tensor, slot.value);
 }
 
 }  // namespace oarlock::capi::legacy

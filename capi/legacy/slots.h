@@ -6,11 +6,17 @@
 
 namespace oarlock::capi::legacy {
 
-// Copies what `slot` holds for `input` into `tensor`, which is replaced only if its shape must change.
-// Returns whether it was replaced.
-bool read_slot(const Slot& slot, const TensorInfo& input, Tensor& tensor);
+// Fails unless these are the starts of at least one sequence over this many rows.
+void check_starts(std::span<const int> starts, int64_t rows, const std::string& input);
+// Replaces the tensor, which always has this type, only if its shape must change.
+Tensor& fit(Tensor& tensor, DType dtype, const Shape& shape);
 
-// Shows `tensor` through the matrix or the ids of `slot`, which stay the same objects from call to call.
+// Copies what `slot` holds for `input` into `tensor`.
+void read_slot(const Slot& slot, const TensorInfo& input, Tensor& tensor);
+
+// These keep the matrix or vector the same object from call to call, so that the caller's handles follow it.
+void show_matrix(const Tensor& tensor, std::shared_ptr<Matrix>& matrix);
+void show_ids(const Tensor& tensor, const std::string& output, std::shared_ptr<IntVector>& ids);
 void write_slot(const Tensor& tensor, const TensorInfo& output, Slot& slot);
 
 }  // namespace oarlock::capi::legacy

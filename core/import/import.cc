@@ -6,6 +6,9 @@
 #if OARLOCK_WITH_CAFFE
 #include "core/import/caffe/importer.h"
 #endif
+#if OARLOCK_WITH_LEGACY
+#include "core/import/legacy/importer.h"
+#endif
 #if OARLOCK_WITH_ONNX
 #include "core/import/onnx/importer.h"
 #endif
@@ -30,6 +33,10 @@ ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const Impor
     fail(ErrorCode::kUnsupported, "only a TensorFlow model can be given other inputs, and ", quote(graph.name()),
          " is not one");
   }
+#if OARLOCK_WITH_LEGACY
+  formats += " legacy Paddle (.paddle, or a config),";
+  if (legacy::is_model(graph)) return {legacy::import_model(files, options), "legacy Paddle"};
+#endif
 #if OARLOCK_WITH_PADDLE
   formats += " Paddle (.pdmodel, __model__),";
   if (is_program_desc(graph)) return {import_program_desc(files, options), "Paddle ProgramDesc"};

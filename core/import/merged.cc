@@ -11,6 +11,10 @@
 #include "core/base/function_ref.h"
 #include "core/import/import.h"
 
+#if OARLOCK_WITH_LEGACY
+#include "core/import/legacy/importer.h"
+#endif
+
 namespace oarlock {
 namespace {
 
@@ -38,13 +42,24 @@ static_assert(sizeof(Header) == 8 && sizeof(Entry) == 16);
 using Sink = FunctionRef<void(std::span<const std::byte>)>;
 using FileVisitor = FunctionRef<void(Role role, std::string_view name, const Blob& content)>;
 
+// Legacy Paddle has a merged layout of its own. Returns false for any other format.
+bool write_legacy_layout([[maybe_unused]] const ModelFiles& files, [[maybe_unused]] Sink sink) {
+#if OARLOCK_WITH_LEGACY
+  if (legacy::is_model(files.graph())) {
+    legacy::write_merged(files, sink);
+    return true;
+  }
+#endif
+  return false;
+}
+
 // A model that has been imported, and so is known to be whole.
 class Contents {
  public:
   Contents(const ModelFiles& files, Evaluator evaluate) : files_(files) {
     ModelFiles recording = files;
     recording.record_names(names_);
-    import_model(recording, {evaluate, {}});
+    if (!write_legacy_layout(recording, [](std::span<const std::byte>) {})) import_model(recording, {evaluate, {}});
   }
 
   // A Fluid model has more files than a process may hold open, so they are visited one at a time.
@@ -55,6 +70,7 @@ class Contents {
   }
 
   void write(Sink sink) const {
+    if (write_legacy_layout(files_, sink)) return;
     const Header header{kVersion, static_cast<uint32_t>(names_.size() + (files_.weights() ? 2 : 1))};
     sink(std::as_bytes(std::span(kMagic)));
     sink(std::as_bytes(std::span(&header, 1)));

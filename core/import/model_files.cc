@@ -91,7 +91,8 @@ Likeness likeness(const fs::path& file) {
   if (lower_case(file.filename()) == "saved_model.pb") return Likeness::kGraph;
   if (extension == ".pb" || extension == ".pbtxt")
     return extension == ".pb" ? Likeness::kSecondGraph : Likeness::kUnreadable;
-  if (has_fluid_name(file) || extension == ".pdmodel" || extension == ".onnx" || extension == ".merged") {
+  if (has_fluid_name(file) || extension == ".pdmodel" || extension == ".onnx" || extension == ".merged" ||
+      extension == ".paddle") {
     return Likeness::kGraph;
   }
   if (extension == ".json" && conventional_weights(file)) return Likeness::kSecondGraph;
@@ -172,6 +173,12 @@ ModelFiles ModelFiles::from_memory(Blob graph, std::optional<Blob> weights, std:
   files.graph_ = std::move(graph);
   files.weights_ = std::move(weights);
   files.named_ = std::move(named);
+  return files;
+}
+
+ModelFiles ModelFiles::in_folder(std::string folder) {
+  ModelFiles files;
+  files.folder_ = folder.empty() ? "." : std::move(folder);
   return files;
 }
 

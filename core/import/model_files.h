@@ -18,6 +18,8 @@ class ModelFiles {
   static ModelFiles open(const std::string& path, const std::string& weights_path = {});
   // `graph` may be a merged model. `named` holds the files that the graph refers to by name. Opens no file.
   static ModelFiles from_memory(Blob graph, std::optional<Blob> weights = {}, std::map<std::string, Blob> named = {});
+  // Only named files, for a caller that has read the graph already.
+  static ModelFiles in_folder(std::string folder);
 
   const Blob& graph() const { return graph_; }
   // The one file that holds all the weights, if there is one.

@@ -1,4 +1,4 @@
-// Prints how often each way of running MODEL allocates once it is warm. The model takes one float input of 2 x 3.
+// Prints how often each way of running a model of one float input allocates once it is warm: MODEL SIZE...
 #include <errno.h>
 #include <paddle/capi.h>
 #include <stdio.h>
@@ -32,19 +32,24 @@ int posix_memalign(void** memory, size_t alignment, size_t size) {
   printf("%s %d\n", name, allocations)
 
 int main(int argc, char** argv) {
-  static char file[1 << 16];
-  FILE* stream = argc == 2 ? fopen(argv[1], "rb") : NULL;
+  static char file[1 << 22];
+  FILE* stream = argc > 2 && argc < 10 ? fopen(argv[1], "rb") : NULL;
   const size_t size = stream ? fread(file, 1, sizeof file, stream) : 0;
-  const int64_t shape[] = {2, 3};
+  int64_t shape[8] = {0}, width = 1;
+  for (int axis = 0; stream && axis + 2 < argc; ++axis) {
+    shape[axis] = atoi(argv[axis + 2]);
+    if (axis > 0) width *= shape[axis];
+  }
   paddle_model* model;
   paddle_session* session;
   paddle_tensor *input, *output = NULL;
   paddle_gradient_machine machine;
   paddle_arguments in = paddle_arguments_create_none(), out = paddle_arguments_create_none();
   if (paddle_model_load(argv[1], NULL, NULL, &model) || paddle_session_create(model, &session) ||
-      paddle_tensor_create(PADDLE_DTYPE_FLOAT32, shape, 2, &input) ||
+      paddle_tensor_create(PADDLE_DTYPE_FLOAT32, shape, (uint32_t)argc - 2, &input) ||
       paddle_gradient_machine_create_for_inference_with_parameters(&machine, file, size) ||
-      paddle_arguments_resize(in, 1) || paddle_arguments_set_value(in, 0, paddle_matrix_create(2, 3, false))) {
+      paddle_arguments_resize(in, 1) ||
+      paddle_arguments_set_value(in, 0, paddle_matrix_create((uint64_t)shape[0], (uint64_t)width, false))) {
     return 1;
   }
   const paddle_tensor* inputs[] = {input};

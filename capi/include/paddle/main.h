@@ -14,6 +14,10 @@ extern "C" {
 //   --use_gpu=BOOL     Run on CUDA. The default is false.
 //   --gpu_id=N         The CUDA device.
 //   --trainer_count=N  The most threads that one forward uses. The default is the cores that this process may use.
+//   --beam_size=N      How many ids a maxid layer gives if its config does not say. The default is 1.
+//   --seed=N           For random parameters and sampling. The default is 1, and 0 means the clock.
+//   --load_missing_parameter_strategy=fail|rand|zero
+//                      For a parameter that has no file. The default is fail.
 //
 // Legacy flags that cannot change a result are accepted and ignored. Any other is an error.
 PD_API paddle_error PD_CALL paddle_init(int argc, char** argv);

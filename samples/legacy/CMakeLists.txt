@@ -1,0 +1,5 @@
+foreach(sample dense sparse sequence threads)
+  add_executable(legacy_${sample} ${sample}.c network.c)
+  target_link_libraries(legacy_${sample} PRIVATE paddle_capi_shared)
+endforeach()
+target_link_libraries(legacy_threads PRIVATE Threads::Threads)
