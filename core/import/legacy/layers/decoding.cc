@@ -42,7 +42,12 @@ Flow decode_crf(const Layer& layer) {
 }
 
 constexpr LayerType kLayers[] = {
-    {"maxid", best_ids}, {"sampling_id", sample_ids}, {"eos_id", is_end}, {"crf_decoding", decode_crf}};
+
+    {"maxid", best_ids},
+    {"sampling_id", sample_ids},
+    {"eos_id", is_end},
+    {"crf_decoding", decode_crf},
+};
 
 }  // namespace
 

@@ -73,7 +73,11 @@ Flow roi_pool(const Layer& layer) {
 }
 
 constexpr LayerType kLayers[] = {
-    {"priorbox", prior_box}, {"detection_output", detection_output}, {"roi_pool", roi_pool}};
+
+    {"priorbox", prior_box},
+    {"detection_output", detection_output},
+    {"roi_pool", roi_pool},
+};
 
 }  // namespace
 

@@ -93,7 +93,10 @@ Flow joined_projections(const Layer& layer) {
   return layer.activated(with_filter_bias(layer, layer.output(join_rows(parts))));
 }
 
-constexpr LayerType kLayers[] = {{"mixed", mixed}, {"concat2", joined_projections}};
+constexpr LayerType kLayers[] = {
+    {"mixed", mixed},
+    {"concat2", joined_projections},
+};
 
 }  // namespace
 
