@@ -42,11 +42,13 @@ add_runtime(text text_objects
   any descriptor descriptor_database dynamic_message extension_set_heavy generated_message_reflection map_field message
   reflection_ops text_format unknown_field_set wire_format io/tokenizer stubs/substitute)
 target_link_libraries(text PUBLIC lite)
-# These two globals lie outside the namespace.
+# These globals lie outside the namespace.
 foreach(prefix TableStruct descriptor_table)
   set(name ${prefix}_google_2fprotobuf_2fdescriptor_2eproto)
   target_compile_definitions(text_objects PUBLIC ${name}=oarlock_${name})
 endforeach()
+set(name descriptor_table_google_2fprotobuf_2fdescriptor_2eproto_getter)
+target_compile_definitions(text_objects PRIVATE ${name}=oarlock_${name})
 # descriptor.proto registers itself when it is first needed, so the copy leaves out its registration at load time.
 file(READ "${PROTOBUF_SOURCE_DIR}/google/protobuf/descriptor.pb.cc" code)
 string(REGEX REPLACE "[^\n]*AddDescriptorsRunner[^\n]*" "" code "${code}")

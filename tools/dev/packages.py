@@ -25,4 +25,4 @@ def build(name: str, project: Path, target: Target, options: Sequence[str]) -> P
             call("cmake", "--build", work, "--target", "install", env=env, quiet=True)
             shutil.rmtree(work)
             finished.touch()
-    return prefix / "lib" / "cmake" / name
+    return prefix.resolve() / "lib" / "cmake" / name
