@@ -8,7 +8,7 @@ namespace {
 
 struct Reduction {
   ValueId input = kNoValue;
-  int64_t axis = 0;  // Never negative.
+  int64_t axis = 0;  // Negative only if the rank is unknown.
   friend bool operator==(const Reduction&, const Reduction&) = default;
 };
 
@@ -18,8 +18,9 @@ std::optional<Reduction> match_reduction(const Rewriter& rewriter, ValueId value
   if (node == nullptr || node->op.as<op::Reduce>()->kind != kind || !node->op.as<op::Reduce>()->keep_dims) return {};
   const Tensor axes = rewriter.constant_of(node->input(1));
   const std::optional<Shape> shape = rewriter.type(value).shape;
-  if (axes.size() != 1 || !shape) return {};
-  return Reduction{node->inputs[0], normalize_axis(axes.to_ints()[0], shape->rank())};
+  if (axes.size() != 1) return {};
+  const int64_t axis = axes.to_ints()[0];
+  return Reduction{node->inputs[0], shape ? normalize_axis(axis, shape->rank()) : axis};
 }
 
 }  // namespace

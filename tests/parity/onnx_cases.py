@@ -93,3 +93,12 @@ def with_free_axes(model, inputs):
         for dim in described.type.tensor_type.shape.dim:
             dim.dim_param = "free"
     return model, inputs
+
+
+def without_shapes(model, inputs):
+    """Not even the number of axes of an input is known until the run."""
+    model = onnx.ModelProto.FromString(model.SerializeToString())
+    for described in model.graph.input:
+        if described.type.HasField("tensor_type"):
+            described.type.tensor_type.ClearField("shape")
+    return model, inputs

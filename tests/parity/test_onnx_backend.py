@@ -1,5 +1,6 @@
 """ONNX's own node cases, on both CPU back ends, and ONNX Runtime's score on them."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -55,6 +56,9 @@ def test_case(case):
     run_case(case)
     run_case(case, form=onnx_cases.with_weights)
     run_case(case, form=onnx_cases.with_free_axes)
+    # Some operators need to know their inputs' ranks, but they must say so and not guess.
+    with contextlib.suppress(oarlock.UnsupportedError, oarlock.InvalidArgumentError):
+        run_case(case, form=onnx_cases.without_shapes)
     if not NEEDS_PASSES.search(case.name):
         run_case(case, "REFERENCE")
 

@@ -220,6 +220,7 @@ QUANTISED = [
     ("QLinearLeakyRelu", [*quantised(2, 60), *RESULT], {"alpha": 0.3}),
     ("QLinearSoftmax", [*quantised(2, 3, 4), f32(1 / 256), u8(0)], {"axis": 1, "opset_attribute": 13}),
     ("QLinearConcat", [*RESULT, *quantised(2, 3), *quantised(2, 5, scale=0.05)], {"axis": 1, "fed": 0}),
+    ("NhwcMaxPool", [noise(2, 7, 6, 4, dtype=u8)], {"kernel_shape": [3, 2], "strides": [2, 1]}),
     ("QLinearWhere", [X > 0, *quantised(2, 5, 12), *quantised(12, zero=9), *RESULT], {}),
     ("QLinearGlobalAveragePool", [*quantised(2, 4, 5, 3), *RESULT], {"channels_last": 1}),
     ("QLinearAveragePool", [*quantised(2, 4, 7, 6), *RESULT], {"kernel_shape": [3, 2], "pads": [1, 0, 1, 1]}),
@@ -246,6 +247,16 @@ def test_microsoft_operator(operator, inputs, options):
     for attribute in model.graph.node[0].attribute:
         attribute.name = attribute.name.removesuffix("_attribute")
     compare(model, feed, steps=int(operator.startswith("Q")))
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_lstm_quantised_by_onnx_runtime(per_channel, tmp_path):
+    model, feed = one_node("LSTM", recurrent_inputs(4, 2), direction="bidirectional", hidden_size=19)
+    model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    quantization.quantize_dynamic(model, tmp_path / "lstm.onnx", per_channel=per_channel, reduce_range=True)
+    model = onnx.load(tmp_path / "lstm.onnx")
+    assert [node.op_type for node in model.graph.node] == ["DynamicQuantizeLSTM"]
+    compare(model, feed, tolerance=0.05)  # ONNX Runtime rounds each step's inputs to 8 bits, and we do not.
 
 
 def test_integer_products_are_exact_past_float32():

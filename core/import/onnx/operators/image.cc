@@ -45,6 +45,10 @@ Term max_pool(SourceNode& node) {
   return pool(node.input(0), op::PoolKind::kMax, window);
 }
 
+Term channels_last_max_pool(SourceNode& node) {
+  return node.input(0).apply(op::Pool{op::PoolKind::kMax, read_pool_window(node)});
+}
+
 Term average(SourceNode& node) { return average_pool(node, node.input(0)); }
 
 // Sums by convolving each channel with ones, since an average's divisor varies at the edges.
@@ -162,6 +166,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"MaxPool", max_pool},
     {"Resize", resize},
     {"Upsample", upsample},
+    {"com.microsoft.NhwcMaxPool", channels_last_max_pool},
 });
 
 }  // namespace

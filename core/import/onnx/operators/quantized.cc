@@ -17,7 +17,7 @@ Term spread(Term parameter, Term x, int64_t axis, int64_t block = 0) {
   if (!parameter || parameter.has_rank(0)) return parameter;
   if (parameter.static_count() == 1) return parameter.reshape(Dims());
   if (block > 0) return parameter.repeat(axis, block).slice(axis, 0, x.size(axis));
-  return parameter.has_rank(1) ? parameter.along(x, axis) : parameter;
+  return parameter.rank() == 1 ? parameter.along(x, axis) : parameter;
 }
 
 Term centre(Term x, Term zero, int64_t axis, DType dtype = DType::kFloat32) {

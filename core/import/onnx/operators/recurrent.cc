@@ -51,29 +51,28 @@ std::vector<Term> run_direction(const op::Recurrent& layer, Term x, Term lengths
                          {recurrence, pick(kFirstHidden), pick(kFirstCell), lengths, reset_bias, pick(kPeepholes)}, 3);
 }
 
-template <Cell kCell>
-Term recurrent(SourceNode& node) {
+Term recurrent_with(SourceNode& node, Cell cell, Term weights, Term recurrence) {
   enum Direction { kForward, kReverse, kBoth };
   node.ignore({"hidden_size"});  // The weights' shape says the same.
   const size_t direction = node.choice("direction", {"forward", "reverse", "bidirectional"});
   const size_t directions = direction == kBoth ? 2 : 1;
   const bool batch_first = node.flag("layout");
   const std::vector<op::Unary> activations = read_activations(node);
-  constexpr size_t kActivations = kCell == Cell::kLstm ? 3 : kCell == Cell::kGru ? 2 : 1;
-  require(activations.empty() || activations.size() >= kActivations * directions, "it lists too few activations");
+  const size_t each = cell == Cell::kLstm ? 3 : cell == Cell::kGru ? 2 : 1;
+  require(activations.empty() || activations.size() >= each * directions, "it lists too few activations");
 
-  op::Recurrent layer{.cell = kCell, .clip = node.real("clip", 0.0F)};
-  layer.reset_after = kCell == Cell::kGru && node.flag("linear_before_reset");
-  layer.coupled = kCell == Cell::kLstm && node.flag("input_forget");
-  if (kCell == Cell::kPlain) layer.f = {op::UnaryKind::kTanh};
+  op::Recurrent layer{.cell = cell, .clip = node.real("clip", 0.0F)};
+  layer.reset_after = cell == Cell::kGru && node.flag("linear_before_reset");
+  layer.coupled = cell == Cell::kLstm && node.flag("input_forget");
+  if (cell == Cell::kPlain) layer.f = {op::UnaryKind::kTanh};
   const Term x = batch_first ? node.input(kData).transpose({1, 0, 2}) : node.input(kData);
   std::array<std::vector<Term>, 3> outputs;
   for (size_t d = 0; d < directions; ++d) {
     layer.reverse = direction == kReverse || d == 1;
     const std::array slots = {&layer.f, &layer.g, &layer.h};
-    for (size_t i = 0; i < kActivations && !activations.empty(); ++i) *slots[i] = activations[d * kActivations + i];
+    for (size_t i = 0; i < each && !activations.empty(); ++i) *slots[i] = activations[d * each + i];
     const auto pick = [&](Input index) {
-      const Term all = node.input(index);
+      const Term all = index == kWeights ? weights : index == kRecurrence ? recurrence : node.input(index);
       const int64_t axis = batch_first && (index == kFirstHidden || index == kFirstCell) ? 1 : 0;
       return !all ? all : directions == 1 ? all.squeeze({axis}) : all.at(static_cast<int64_t>(d), axis);
     };
@@ -83,6 +82,20 @@ Term recurrent(SourceNode& node) {
   for (size_t i = 1; i < 3; ++i) node.set_output(i, join(outputs[i], batch_first ? 1 : 0));
   const Term y = join(outputs[0], 1);
   return batch_first ? y.transpose({2, 0, 1, 3}) : y;
+}
+
+template <Cell kCell>
+Term recurrent(SourceNode& node) {
+  return recurrent_with(node, kCell, node.input(kWeights), node.input(kRecurrence));
+}
+
+// Only the weights are quantised here; ONNX Runtime also rounds each step's inputs to 8 bits.
+Term dynamic_quantize_lstm(SourceNode& node) {
+  const auto restore = [&](Input index, size_t scale) {
+    const auto parameter = [&](size_t input) { return node.input(input).cast(DType::kFloat32).reshape({0, 1, -1}); };
+    return ((node.input(index).cast(DType::kFloat32) - parameter(scale + 1)) * parameter(scale)).transpose({0, 2, 1});
+  };
+  return recurrent_with(node, Cell::kLstm, restore(kWeights, kPeepholes + 1), restore(kRecurrence, kPeepholes + 3));
 }
 
 // Each head keeps a [key size, value size] matrix, which every token decays, updates and reads.
@@ -135,6 +148,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"LSTM", recurrent<Cell::kLstm>},
     {"LinearAttention", linear_attention},
     {"RNN", recurrent<Cell::kPlain>},
+    {"com.microsoft.DynamicQuantizeLSTM", dynamic_quantize_lstm},
 });
 
 }  // namespace
