@@ -10,11 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import oarlock
 
 from bench import exports, report
 from bench.frameworks import caffe_files, originals, twins
-from bench.models import DENSE, DETECTION, MOBILE, RECURRENT, TINY, MissingModel, noise, trained
+from bench.models import DENSE, DETECTION, MOBILE, RECURRENT, TINY, MissingModel, trained
 from bench.runtimes import OURS, TOLERANCE, Run, relative_error
 from bench.turns import medians_in_turns
 
@@ -60,8 +61,12 @@ def frozen(path: str, source: str, result: str) -> Loaders:
 
 def keras(name: str) -> Loaders:
     def make(folder: Path) -> None:
-        originals.export_keras(originals.keras_lstm() if name == "LSTM" else originals.keras_application(name), folder)
-        twins.from_tensorflow(folder / "frozen.pb", "x", "Identity", folder / "model.onnx")
+        model = originals.keras_lstm() if name == "LSTM" else originals.keras_application(name)
+        originals.export_keras(model, folder)
+        if name == "LSTM":
+            twins.from_keras_lstm(model, folder / "model.onnx")
+        else:
+            twins.from_tensorflow(folder / "frozen.pb", "x", "Identity", folder / "model.onnx")
 
     folder = exports.cached(f"keras-{name}", make)
     return {
@@ -117,7 +122,7 @@ MODELS: dict[str, tuple[str, str, tuple[int, ...], Callable[[], Loaders]]] = {
 
 def measure(name: str, threads: int, seconds: float) -> dict[str, report.Figures]:
     _, source, shape, loaders = MODELS[name]
-    inputs = {source: noise(*shape)}
+    inputs = {source: np.random.default_rng(0).random(shape, np.float32)}
     runs, expected = {}, None
     results: dict[str, report.Figures] = {}
     for runtime, load in loaders().items():

@@ -36,7 +36,8 @@ Term local_response(Term x, int64_t radius, float bias, float alpha, float beta)
   // Slices keep the channels innermost, where the sum is vectorised; a pool along them would not.
   constexpr int64_t kLargestRadius = 1024;
   if (radius < 0 || radius > kLargestRadius) fail(ErrorCode::kUnsupported, "a radius outside 0 to ", kLargestRadius);
-  const Term squares = (x * x).reshape({0, 0, 0, 0}).pad(3, radius, radius);
+  const Term margin = x.scalar(0).expand(x.ints({x.sizes(0, 3), radius}));
+  const Term squares = join({margin, x * x, margin}, 3);
   Term sum = squares.slice(3, 2 * radius, INT64_MAX);
   for (int64_t first = 0; first < 2 * radius; ++first) sum = sum + squares.slice(3, first, first - 2 * radius);
   const Term base = sum * alpha + bias;

@@ -20,6 +20,14 @@ Term Region::adopt(Term term) {
   return inner;
 }
 
+Term Region::outer_value(Term term) const {
+  if (term.constant().defined()) return outer_->constant(term.constant());
+  for (const auto& [outer, inner] : adopted_) {
+    if (inner.id() == term.id()) return {outer_->builder_, outer};
+  }
+  return {};
+}
+
 bool Region::add_outputs(const Terms& terms) {
   for (const Term& term : terms) {
     if (!term) return false;

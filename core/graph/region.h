@@ -20,8 +20,11 @@ class Region {
   ShapeTracker& builder() { return builder_; }
   Graph& graph() { return graph_; }
   Term constant(Tensor tensor) { return {builder_, builder_.constant(std::move(tensor))}; }
+  Term add_input(const TensorType& type) { return {builder_, builder_.add_input({}, type)}; }
   // `term`, which belongs to this region or to one around it, as a value of this region. An omitted one stays so.
   Term adopt(Term term);
+  // The reverse: a constant or an adopted value, as one of the region around this. Any other gives an omitted term.
+  Term outer_value(Term term) const;
 
   // If a body gives an omitted term, these two add nothing and return no terms.
 
@@ -33,7 +36,6 @@ class Region {
              FunctionRef<Terms(Region& body, Term iteration, const Terms& carried)> build);
 
  private:
-  Term add_input(const TensorType& type) { return {builder_, builder_.add_input({}, type)}; }
   bool add_outputs(const Terms& terms);
   Terms add_node(Op op, const Terms& inputs, size_t outputs, std::vector<Graph> bodies);
 

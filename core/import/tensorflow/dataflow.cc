@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/import/tensorflow/recurrent.h"
 #include "core/import/tensorflow/scope.h"
 
 namespace oarlock::tensorflow {
@@ -42,14 +43,30 @@ Terms add_while(Region& region, const Terms& initial, const std::vector<bool>& i
   const Term enters = condition(region, initial);
   if (!enters || !is_whole(carried)) return {};
   if (carried.empty() || known_condition(enters) == false) return initial;
-  const Terms last = region.loop({}, enters, carried, [&](Region& body, Term, const Terms& values) {
+  const auto advance = [&](Region& body, const Terms& values) {
     const Terms all = step(body, with_fixed(body, values));
     require(all.size() == initial.size(), "its body gives a different number of values than it takes");
-    Terms next = changing(all);
-    if (!is_whole(next)) return Terms();
-    next.insert(next.begin(), condition(body, with_fixed(body, next)));
-    return next;
-  });
+    const Terms next = changing(all);
+    return is_whole(next) ? next : Terms();
+  };
+
+  Terms last;
+  // A recurrent layer collects its results in a list.
+  if (std::ranges::any_of(carried, [](Term term) { return term.type().is_list; })) {
+    Region body(region.builder().evaluator(), &region);
+    LoopStep first{body, carried};
+    for (const Term& term : carried) first.variables.push_back(body.add_input(term.type()));
+    first.condition = condition(body, with_fixed(body, first.variables));
+    first.next = advance(body, first.variables);
+    if (first.condition && !first.next.empty()) last = as_recurrent_layer(region, first);
+  }
+  if (last.empty()) {
+    last = region.loop({}, enters, carried, [&](Region& body, Term, const Terms& values) {
+      Terms next = advance(body, values);
+      if (!next.empty()) next.insert(next.begin(), condition(body, with_fixed(body, next)));
+      return next;
+    });
+  }
   return last.empty() ? last : with_fixed(region, last);
 }
 

@@ -1,5 +1,7 @@
 #include "core/import/tensorflow/importer.h"
 
+#include <google/protobuf/arena.h>
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -246,12 +248,13 @@ ImportedModel import_tensorflow(const ModelFiles& files, const ImportOptions& op
     fail(ErrorCode::kInvalidArgument, quote(blob.name()), " is a TensorFlow model, which takes no weights file");
   }
   const Kind kind = kind_of(blob);
+  google::protobuf::Arena arena;
   if (kind == Kind::kGraph || kind == Kind::kTextGraph) {
-    proto::Graph graph;
+    proto::Graph& graph = *google::protobuf::Arena::CreateMessage<proto::Graph>(&arena);
     parse(blob, kind == Kind::kTextGraph, graph, "TensorFlow GraphDef");
     return {Converter(graph, nullptr, options).run(proto::Signature::default_instance()), "TensorFlow GraphDef"};
   }
-  proto::SavedModel model;
+  proto::SavedModel& model = *google::protobuf::Arena::CreateMessage<proto::SavedModel>(&arena);
   parse(blob, kind == Kind::kTextSavedModel, model, "TensorFlow SavedModel");
   proto::MetaGraph* meta = nullptr;
   for (proto::MetaGraph& candidate : *model.mutable_meta_graphs()) {

@@ -6,6 +6,7 @@ import numpy as np
 import oarlock
 import pytest
 import tensorflow as tf
+from keras import layers
 
 from bench.frameworks import originals
 from tests.parity.frameworks.compare import DEVICES, assert_close, noise, slow
@@ -65,16 +66,18 @@ def test_face_cascade_with_its_loop_and_branches(models, has_face, device):
 
 
 def check_keras(model, folder, *arrays):
-    """Returns the operators that the frozen graph was compiled to."""
+    """Returns the operators that each form was compiled to."""
     originals.export_keras(model, folder)
     oarlock.merge(folder / "saved", output=folder / "one.merged")
     expected = [np.asarray(model(x)) for x in arrays]
     assert all(np.ptp(array) > 1e-3 * np.abs(array).max() for array in expected)
+    operators = []
     for source in ("saved", "one.merged", "frozen.pb"):
         loaded = oarlock.Model(folder / source)
         for x, y in zip(arrays, expected, strict=True):
             assert_close(loaded.run({loaded.inputs[0].name: x}).values(), [y])
-    return [step.op for step in loaded.steps()]
+        operators.append([step.op for step in loaded.steps()])
+    return operators
 
 
 @pytest.mark.parametrize(
@@ -88,34 +91,37 @@ def check_keras(model, folder, *arrays):
     ],
 )
 def test_keras_application(name, tmp_path):
-    assert "Transpose" not in check_keras(originals.keras_application(name), tmp_path, noise(2, 224, 224, 3))
+    for operators in check_keras(originals.keras_application(name), tmp_path, noise(2, 224, 224, 3)):
+        assert "Transpose" not in operators
 
 
-@pytest.mark.parametrize(
-    "layers",
-    [
-        pytest.param(lambda: [keras.layers.LSTM(24, return_sequences=True), keras.layers.LSTM(16)], id="lstm"),
-        pytest.param(lambda: [keras.layers.Bidirectional(keras.layers.GRU(12, return_sequences=True))], id="gru"),
-        pytest.param(lambda: [keras.layers.Masking(), keras.layers.SimpleRNN(9, go_backwards=True)], id="masked"),
-        pytest.param(
-            lambda: [keras.layers.Conv1D(6, 3, padding="causal", dilation_rate=2), keras.layers.LayerNormalization()],
-            id="causal",
-        ),
-    ],
-)
-def test_keras_sequence_model(layers, tmp_path):
+# The layers, and how many of their loops become op::Recurrent.
+SEQUENCE_MODELS = {
+    "lstm": (lambda: [layers.LSTM(24, return_sequences=True), layers.LSTM(70, use_bias=False)], 2),
+    "gru": (lambda: [layers.Bidirectional(layers.GRU(12, return_sequences=True, bias_initializer="normal"))], 2),
+    "plain": (lambda: [layers.SimpleRNN(9, go_backwards=True, bias_initializer="normal")], 1),
+    "other_cells": (lambda: [layers.LSTM(8, "relu", return_sequences=True), layers.GRU(8, reset_after=False)], 0),
+    "masked": (lambda: [layers.Masking(), layers.LSTM(9)], 0),
+    "causal": (lambda: [layers.Conv1D(6, 3, padding="causal", dilation_rate=2), layers.LayerNormalization()], 0),
+}
+
+
+@pytest.mark.parametrize("name", SEQUENCE_MODELS)
+def test_keras_sequence_model(name, tmp_path):
     keras.utils.set_random_seed(0)
-    model = keras.Sequential([keras.Input((None, 10)), *layers(), keras.layers.Dense(5)])
+    make, recurrent = SEQUENCE_MODELS[name]
+    model = keras.Sequential([keras.Input((None, 10)), *make(), layers.Dense(5)])
     padded = noise(3, 7, 10)
     padded[1, 4:] = 0
-    check_keras(model, tmp_path, padded, noise(1, 30, 10))
+    for operators in check_keras(model, tmp_path, padded, noise(1, 30, 10)):
+        assert operators.count("Recurrent") == recurrent
 
 
 def test_keras_attention_over_embeddings(tmp_path):
     keras.utils.set_random_seed(0)
     ids = keras.Input((None,), dtype="int32")
-    x = keras.layers.Embedding(50, 16)(ids)
-    y = keras.layers.Dense(4, "gelu")(keras.layers.MultiHeadAttention(2, 8)(x, x) + x)
+    x = layers.Embedding(50, 16)(ids)
+    y = layers.Dense(4, "gelu")(layers.MultiHeadAttention(2, 8)(x, x) + x)
     check_keras(keras.Model(ids, y), tmp_path, np.arange(18, dtype=np.int32).reshape(2, 9))
 
 
