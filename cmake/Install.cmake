@@ -10,6 +10,12 @@ install(TARGETS paddle_capi_shared paddle_capi_whole paddle_capi_layers
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(FILES "$<TARGET_FILE:paddle_capi_whole>" DESTINATION lib
   RENAME "${CMAKE_STATIC_LIBRARY_PREFIX}paddle_capi_engine${CMAKE_STATIC_LIBRARY_SUFFIX}")
+# Build scripts for the legacy library link these by name. Ours needs none of them, so they are empty.
+if(UNIX)
+  foreach(name gflags glog protobuf)
+    install(FILES "$<TARGET_FILE:paddle_capi_layers>" DESTINATION third_party/${name}/lib RENAME lib${name}.a)
+  endforeach()
+endif()
 if(MINGW)
   install(FILES "${msvc_import_library}" DESTINATION lib)
 endif()

@@ -53,7 +53,7 @@ paddle_error record_current_exception() noexcept {
 
 }  // namespace oarlock::capi::legacy
 
-const char* paddle_error_string(paddle_error err) {
+const char* paddle_exported::paddle_error_string(paddle_error err) {
   switch (err) {
     case kPD_NULLPTR:
       return "nullptr error";

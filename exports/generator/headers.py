@@ -40,7 +40,7 @@ class Api:
 def parse(text: str) -> Api:
     text = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)
     api = Api(strings=dict(re.findall(r'^#define (PADDLE_\w+) "(.*)"', text, re.MULTILINE)))
-    text = re.sub(r'#ifdef __cplusplus\n(extern "C" \{|\})\n|^#.*', "", text, flags=re.MULTILINE)
+    text = re.sub(r"#ifdef __cplusplus\n(?s:.*?)#endif|^#.*", "", text, flags=re.MULTILINE)
     for declaration in re.findall(r"(?:[^;{]|\{[^}]*\})+", text):
         if declaration.strip():
             _add(api, " ".join(declaration.split()))

@@ -42,6 +42,15 @@ def test_headers_compile_before_and_after_windows_h(tree, tmp_path, standard):
     compile_each(tree, tmp_path, standard, [text for h in headers for text in (WINDOWS + h, h + WINDOWS)])
 
 
+@pytest.mark.on("linux-x64")
+@pytest.mark.parametrize("compiler", [None, "clang"])
+def test_an_old_program_may_define_its_own_paddle_error_string(tree, tmp_path, compiler):
+    own = 'static const char* paddle_error_string(paddle_error) { return "own"; }\n'
+    use = "const char* text() { return paddle_error_string(kPD_NULLPTR); }\n"
+    wrapped = f'extern "C" {{\n{including("capi.h")}}}\n'
+    compile_each(tree, tmp_path, "c++11", [including("capi.h") + own + use, wrapped + use], compiler)
+
+
 def test_capi_h_includes_every_header(tree):
     text = (tree.include / "paddle" / "capi.h").read_text(encoding="utf-8")
     assert [header for header in HEADERS if f'#include "{header}"' not in text] == ["capi.h"]

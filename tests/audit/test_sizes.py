@@ -21,7 +21,7 @@ def test_x86_64_with_every_importer_is_under_6_mb(tree):
 
 @pytest.mark.on("linux-armv7")
 def test_armv7_with_one_importer_is_under_2_mb(tree, work):
-    options = [f"-DOARLOCK_WITH_{name}=OFF" for name in ("CAFFE", "PADDLE", "TENSORFLOW")]
+    options = [f"-DOARLOCK_WITH_{name}=OFF" for name in ("CAFFE", "LEGACY", "PADDLE", "TENSORFLOW")]
     small = build_variant(tree.target, tree.target.name, options, work / "small")
     assert small.shared.stat().st_size < min(2 * MB, tree.shared.stat().st_size)
     small.run(work, small.build(work, "client.c"))

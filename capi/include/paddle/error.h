@@ -17,8 +17,21 @@ typedef enum {
   kPD_UNDEFINED_ERROR = -1  // Any other failure, such as a lack of memory or of the device.
 } paddle_error;
 
+#ifdef __cplusplus
+namespace paddle_exported {
+#endif
+
 // Static text for a code.
 PD_API const char* PD_CALL paddle_error_string(paddle_error err);
+
+#ifdef __cplusplus
+}
+// Programs older than this function define one of the same name. Overloading prefers theirs to a template.
+extern "C++" template <class Code>
+const char* PD_CALL paddle_error_string(Code err) {
+  return paddle_exported::paddle_error_string(static_cast<paddle_error>(err));
+}
+#endif
 
 // The cause of the last legacy call that failed on this thread, or "". The next failure overwrites it.
 PD_API const char* PD_CALL paddle_error_message(void);
