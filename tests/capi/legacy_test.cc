@@ -1,96 +1,9 @@
-#include <paddle/capi.h>
-
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
-#include <memory>
 #include <thread>
 
-#include "tests/capi/onnx_file.h"
+#include "tests/capi/legacy_calls.h"
 
-namespace oarlock::testing {
+namespace oarlock::testing::legacy {
 namespace {
-
-using Catch::Matchers::ContainsSubstring;
-using Floats = std::vector<float>;
-using Ints = std::vector<int>;
-
-class Handle {
- public:
-  Handle(void* handle, paddle_error(PD_CALL* deleter)(void*)) : owner_(handle, deleter) { REQUIRE(handle != nullptr); }
-  operator void*() const { return owner_.get(); }
-  void destroy() { owner_.reset(); }
-
- private:
-  std::shared_ptr<void> owner_;
-};
-
-void succeeds(paddle_error error) {
-  INFO(paddle_error_message());
-  REQUIRE(error == kPD_NO_ERROR);
-}
-
-void fails(paddle_error error, paddle_error expected, const std::string& cause) {
-  CHECK_THAT(paddle_error_message(), ContainsSubstring(cause));
-  CHECK(error == expected);
-}
-
-Handle no_matrix() { return {paddle_matrix_create_none(), paddle_matrix_destroy}; }
-Handle no_vector() { return {paddle_ivector_create_none(), paddle_ivector_destroy}; }
-Handle no_arguments() { return {paddle_arguments_create_none(), paddle_arguments_destroy}; }
-Handle vector(Ints ids) { return {paddle_ivector_create(ids.data(), ids.size(), true, false), paddle_ivector_destroy}; }
-
-Handle matrix(uint64_t height, Floats values) {
-  Handle handle(paddle_matrix_create(height, values.size() / height, false), paddle_matrix_destroy);
-  succeeds(paddle_matrix_set_value(handle, values.data()));
-  return handle;
-}
-
-Floats values(paddle_matrix handle) {
-  uint64_t height = 0, width = 0;
-  succeeds(paddle_matrix_get_shape(handle, &height, &width));
-  Floats copy(static_cast<size_t>(height * width));
-  succeeds(paddle_matrix_get_value(handle, copy.data()));
-  return copy;
-}
-
-Ints ids(paddle_ivector handle) {
-  int* first = nullptr;
-  uint64_t size = 0;
-  succeeds(paddle_ivector_get(handle, &first));
-  succeeds(paddle_ivector_get_size(handle, &size));
-  return {first, first + size};
-}
-
-Handle create_machine(std::string file) {
-  paddle_gradient_machine machine = nullptr;
-  succeeds(paddle_gradient_machine_create_for_inference_with_parameters(&machine, file.data(), file.size()));
-  return {machine, paddle_gradient_machine_destroy};
-}
-
-struct Network {
-  explicit Network(const std::string& file = dense_model()) : machine(create_machine(file)) {
-    succeeds(paddle_arguments_resize(in, 1));
-  }
-  paddle_error forward() const { return paddle_gradient_machine_forward(machine, in, out, false); }
-  paddle_error forward(const Handle& input) const {
-    succeeds(paddle_arguments_set_value(in, 0, input));
-    return forward();
-  }
-  Handle output(uint64_t slot = 0) const {
-    Handle handle = no_matrix();
-    succeeds(paddle_arguments_get_value(out, slot, handle));
-    return handle;
-  }
-  Ints output_ids() const {
-    const Handle handle = no_vector();
-    succeeds(paddle_arguments_get_ids(out, 0, handle));
-    return ids(handle);
-  }
-
-  Handle machine;
-  Handle in = no_arguments();
-  Handle out = no_arguments();
-};
 
 // It is one test, because the first call that succeeds is the last that counts.
 TEST_CASE("paddle_init reads flags as gflags does") {
@@ -103,6 +16,7 @@ TEST_CASE("paddle_init reads flags as gflags does") {
   fails(init({"--use_tpu"}), kPD_OUT_OF_RANGE, "unknown flag '--use_tpu'");
   fails(init({"--use_gpu=maybe"}), kPD_OUT_OF_RANGE, "true or false");
   fails(init({"--gpu_id=x"}), kPD_OUT_OF_RANGE, "number");
+  fails(init({"--load_missing_parameter_strategy=guess"}), kPD_OUT_OF_RANGE, "fail, rand or zero");
   fails(init({"--seed"}), kPD_OUT_OF_RANGE, "needs a value");
   succeeds(init({"--use_gpu", "-use_gpu=False", "--pool_limit_size=0", "--nouse_mkldnn", "--trainer_count", "2"}));
   succeeds(init({"--use_gpu=true"}));
@@ -324,4 +238,4 @@ TEST_CASE("networks that share parameters run on their own threads, after the or
 }
 
 }  // namespace
-}  // namespace oarlock::testing
+}  // namespace oarlock::testing::legacy

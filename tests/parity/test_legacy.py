@@ -94,7 +94,12 @@ FEEDS = {
         "input_conf": np.zeros((1, 8 * 21)),
     },
 }
-UNLISTED_INDICES = {"test_seq_slice_layer": 2, "test_sub_nested_seq_select_layer": 1}
+# Inputs that the outputs need but the config does not list.
+UNLISTED = {
+    "test_seq_slice_layer": ["starts", "ends"],
+    "test_sub_nested_seq_select_layer": ["input"],
+    "test_pooling3D_layer": ["data_3d_1"],
+}
 
 
 def feeds(path):
@@ -103,7 +108,8 @@ def feeds(path):
     for name in dict.fromkeys(re.findall(r'input_layer_names: "(.*)"', config)):
         values = np.random.default_rng(0).uniform(0.1, 1, (2, int(sizes[name])))
         yield FEEDS.get(path.stem, {}).get(name, Slot(values, [0, 1, 2], [0, 1, 2] if path.stem in NESTED else None))
-    yield from [np.zeros((2, 5))] * UNLISTED_INDICES.get(path.stem, 0)
+    for name in UNLISTED.get(path.stem, []):
+        yield np.zeros((2, int(sizes[name])))
 
 
 @pytest.mark.parametrize("path", sorted(upstream("protostr").glob("*.protostr")), ids=lambda path: path.stem)
