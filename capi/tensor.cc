@@ -4,6 +4,7 @@
 
 #include "capi/boundary.h"
 #include "capi/handles.h"
+#include "core/backends/cuda/cuda.h"
 
 using namespace oarlock;
 using namespace oarlock::capi;
@@ -51,6 +52,15 @@ paddle_status* paddle_tensor_create(paddle_dtype dtype, const int64_t* shape, ui
   return guard([&] {
     paddle_tensor*& made = result(tensor, "tensor");
     made = new paddle_tensor{Tensor::zeros(read_dtype(dtype), read_shape(shape, rank))};
+  });
+}
+
+paddle_status* paddle_tensor_create_pinned(const char* device, paddle_dtype dtype, const int64_t* shape, uint32_t rank,
+                                           paddle_tensor** tensor) {
+  return guard([&] {
+    paddle_tensor*& made = result(tensor, "tensor");
+    made =
+        new paddle_tensor{cuda::pinned_zeros(not_null(device, "device"), read_dtype(dtype), read_shape(shape, rank))};
   });
 }
 

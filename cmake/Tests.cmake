@@ -19,8 +19,8 @@ endif()
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" tests/*.cc)
 list(TRANSFORM test_sources REPLACE "^tests/([^/]+)/.*" "\\1" OUTPUT_VARIABLE test_folders)
 list(REMOVE_DUPLICATES test_folders)
-# The audits compile their own programs, and the CUDA module adds its own tests.
-list(REMOVE_ITEM test_folders support audit cuda)
+# The audits compile their own programs.
+list(REMOVE_ITEM test_folders support audit)
 
 foreach(folder IN LISTS test_folders)
   set(sources ${test_sources})
@@ -32,6 +32,10 @@ foreach(folder IN LISTS test_folders)
     oarlock_link_cxx_runtime_statically(test_${folder})
   endif()
   add_dependencies(tests test_${folder})
+  if(folder STREQUAL "cuda")
+    # The module's choice of tiles is plain C++, so testing it needs no toolkit.
+    target_sources(test_cuda PRIVATE core/backends/cuda/module/tiling.cc core/backends/cuda/module/cost.cc)
+  endif()
   if(folder STREQUAL "capi")
     target_link_libraries(test_capi PRIVATE paddle_capi_shared)
   endif()

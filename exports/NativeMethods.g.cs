@@ -365,6 +365,9 @@ namespace Oarlock
         public static extern IntPtr paddle_tensor_create(int @dtype, long* @shape, uint @rank, IntPtr* @tensor);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_tensor_create_pinned(byte* @device, int @dtype, long* @shape, uint @rank, IntPtr* @tensor);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_tensor_wrap(int @dtype, long* @shape, uint @rank, void* @data, ulong @byte_count, int @memory, IntPtr* @tensor);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

@@ -5,6 +5,7 @@
 
 #include "core/backends/cpu/cpu.h"
 #include "core/backends/cpu/isa.h"
+#include "core/backends/cuda/cuda.h"
 #include "core/backends/reference/reference.h"
 #include "core/base/cores.h"
 #include "core/base/error.h"
@@ -40,13 +41,26 @@ std::vector<TensorInfo> describe_ports(const Graph& graph, const std::vector<Por
 // Checked before a file is read, so that a mistyped option fails at once.
 void check_options(const LoadOptions& options) {
   if (options.threads < 0) fail(ErrorCode::kInvalidArgument, "threads must be 0 or more, not ", options.threads);
+  if (cuda::names_device(options.device)) {
+    cuda::check_device(options.device, options.precision);
+    return;
+  }
   if (options.device != "cpu" && options.device != "reference") {
-    fail(ErrorCode::kInvalidArgument, "unknown device ", quote(options.device), "; the devices are cpu and reference");
+    fail(ErrorCode::kInvalidArgument, "unknown device ", quote(options.device),
+         "; the devices are cpu, cuda, cuda:N and reference");
   }
   if (options.precision != "fp32") {
     fail(ErrorCode::kUnsupported, "device ", options.device, " cannot run precision ", quote(options.precision),
          "; it can run fp32");
   }
+}
+
+std::unique_ptr<Program> compile_on_host(Graph graph, [[maybe_unused]] int threads) {
+#if OARLOCK_WITH_CPU
+  return cpu::compile(std::move(graph), threads);
+#else
+  return std::make_unique<HostProgram>(std::move(graph), HostBackend{"reference", 1, reference::evaluate});
+#endif
 }
 
 }  // namespace
@@ -67,12 +81,18 @@ std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& optio
                  .inputs = describe_ports(graph, graph.inputs),
                  .outputs = describe_ports(graph, graph.outputs)};
   std::unique_ptr<Program> program;
-  if (options.device == "reference" || !OARLOCK_WITH_CPU) {
+  const int threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
+  if (cuda::names_device(options.device)) {
+    info.threads = threads;
+    info.device = concat(options.device, " (", cuda::check_device(options.device, options.precision), ')');
+    optimize(graph, reference::evaluate);
+    program = cuda::compile(std::move(graph), options.device, options.precision, compile_on_host, threads);
+  } else if (options.device == "reference" || !OARLOCK_WITH_CPU) {
     info.device = "reference";
     program = std::make_unique<HostProgram>(std::move(graph), HostBackend{"reference", 1, reference::evaluate});
   } else {
 #if OARLOCK_WITH_CPU
-    info.threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
+    info.threads = threads;
     info.device = concat("cpu (", name_of(cpu::active_isa()), ')');
     widen_halves(graph, reference::evaluate);
     optimize(graph, reference::evaluate);

@@ -21,11 +21,13 @@ from oarlock._errors import (
 )
 from oarlock._image import ImageMapping, image_to_tensor
 from oarlock._model import Model, Step, TensorInfo, merge
-from oarlock._native import CancelToken
+from oarlock._native import CancelToken, DeviceArray
+from oarlock._pinned import pinned_zeros
 
 __all__ = [
     "CancelToken",
     "CancelledError",
+    "DeviceArray",
     "DeviceError",
     "Error",
     "FileError",
@@ -43,4 +45,5 @@ __all__ = [
     "get_lib",
     "image_to_tensor",
     "merge",
+    "pinned_zeros",
 ]

@@ -4,18 +4,23 @@
 #include <pybind11/numpy.h>
 
 #include <array>
+#include <optional>
 #include <vector>
 
-#include "bindings/python/src/support.h"
+#include "bindings/python/src/dlpack.h"
 
 namespace oarlock::python {
+
+inline py::dtype dtype_of(paddle_dtype code) {
+  return py::module_::import("oarlock._arrays").attr("dtype_named")(paddle_dtype_name(code));
+}
 
 // An input or output of a model.
 struct Port {
   explicit Port(const paddle_tensor_info* info)
       : name(to_str(paddle_tensor_info_name(info))),
         code(paddle_tensor_info_dtype(info)),
-        dtype(py::module_::import("oarlock._arrays").attr("dtype_named")(paddle_dtype_name(code))),
+        dtype(dtype_of(code)),
         is_list(paddle_tensor_info_is_list(info) != 0) {}
 
   py::str name;
@@ -28,7 +33,18 @@ struct Port {
 struct Argument {
   Owned<paddle_tensor> tensor;
   py::object owner;
+  std::optional<DeviceArray> on_device = {};  // In place of `tensor`.
+
+  paddle_tensor* get() const { return on_device ? on_device->tensor() : tensor.get(); }
 };
+
+inline std::optional<Argument> borrow_from_device(py::handle value, py::handle stream) {
+  if (py::isinstance<py::array>(value)) return std::nullopt;
+  const auto owner = py::reinterpret_borrow<py::object>(value);
+  if (py::isinstance<DeviceArray>(value)) return Argument{nullptr, owner, value.cast<const DeviceArray&>()};
+  if (!DeviceArray::is_on_device(value)) return std::nullopt;
+  return Argument{nullptr, owner, DeviceArray::borrow(value, stream)};
+}
 
 // Whether the library can read `value` as it is.
 inline bool is_ready(py::handle value, const py::dtype& dtype) {
@@ -73,8 +89,19 @@ inline Argument borrow_output(py::handle value, const Port& port) {
 }
 
 // The array owns the tensor.
-inline py::object to_python(Owned<paddle_tensor> tensor, const Port& port) {
+inline py::array to_array(Owned<paddle_tensor> tensor, const py::dtype& dtype) {
+  const py::capsule owner(tensor.get(), nullptr, [](PyObject* capsule) {
+    paddle_tensor_destroy(static_cast<paddle_tensor*>(PyCapsule_GetPointer(capsule, nullptr)));
+  });
+  const paddle_tensor* owned = tensor.release();
+  const int64_t* shape = paddle_tensor_shape(owned);
+  return py::array(dtype, {shape, shape + paddle_tensor_rank(owned)}, paddle_tensor_data(owned), owner);
+}
+
+// `device` is the number of the GPU that the tensor is on, if it is on one.
+inline py::object to_python(Owned<paddle_tensor> tensor, const Port& port, int32_t device = 0) {
   if (!tensor) return py::none();
+  if (paddle_tensor_memory(tensor.get()) == PADDLE_MEMORY_CUDA) return py::cast(DeviceArray(std::move(tensor), device));
   if (paddle_tensor_is_list(tensor.get())) {
     py::list items;
     for (uint32_t i = 0; i < paddle_tensor_list_size(tensor.get()); ++i) {
@@ -84,12 +111,7 @@ inline py::object to_python(Owned<paddle_tensor> tensor, const Port& port) {
     }
     return items;
   }
-  const py::capsule owner(tensor.get(), nullptr, [](PyObject* capsule) {
-    paddle_tensor_destroy(static_cast<paddle_tensor*>(PyCapsule_GetPointer(capsule, nullptr)));
-  });
-  const paddle_tensor* owned = tensor.release();
-  const int64_t* shape = paddle_tensor_shape(owned);
-  return py::array(port.dtype, {shape, shape + paddle_tensor_rank(owned)}, paddle_tensor_data(owned), owner);
+  return to_array(std::move(tensor), port.dtype);
 }
 
 }  // namespace oarlock::python

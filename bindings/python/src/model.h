@@ -88,21 +88,34 @@ class Model {
     return model_;
   }
 
-  py::dict run(py::handle inputs, py::handle out, py::handle cancel, paddle_steps* profile = nullptr) const {
+  py::dict run(py::handle inputs, py::handle out, py::handle cancel, py::handle stream,
+               paddle_steps* profile = nullptr) const {
     const std::shared_ptr<paddle_model> model = handle();
     paddle_run_options options = {.struct_size = sizeof options, .profile = profile};
     if (!cancel.is_none()) {
       if (!py::isinstance<CancelToken>(cancel)) throw py::type_error("cancel must be an oarlock.CancelToken");
       options.cancel_token = cancel.cast<const CancelToken&>().get();
     }
+    if (!stream.is_none()) {
+      if (!py::isinstance<py::int_>(stream)) throw py::type_error("stream must be an int, the handle of a CUDA stream");
+      options.stream = reinterpret_cast<void*>(stream.cast<uintptr_t>());
+      options.use_stream = 1;
+    }
 
     // The inputs, then the outputs.
     const size_t first_output = inputs_.size();
     std::vector<Argument> arguments(first_output + outputs_.size());
-    borrow_all(inputs, inputs_, borrow_input, paddle_model_find_input, arguments.data());
-    if (!out.is_none()) borrow_all(out, outputs_, borrow_output, paddle_model_find_output, &arguments[first_output]);
+    borrow_all(inputs, inputs_, borrow_input, paddle_model_find_input, stream, arguments.data());
+    if (!out.is_none())
+      borrow_all(out, outputs_, borrow_output, paddle_model_find_output, stream, &arguments[first_output]);
     std::vector<paddle_tensor*> tensors(arguments.size());
-    for (size_t i = 0; i < arguments.size(); ++i) tensors[i] = arguments[i].tensor.get();
+    int32_t device = 0;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      tensors[i] = arguments[i].get();
+      if (i >= first_output || !arguments[i].on_device) continue;
+      options.output_memory = PADDLE_MEMORY_CUDA;
+      device = arguments[i].on_device->device();
+    }
 
     check_without_gil([&] {
       return paddle_model_run(model.get(), tensors.data(), static_cast<uint32_t>(first_output),
@@ -110,12 +123,13 @@ class Model {
     });
 
     for (size_t i = first_output; i < arguments.size(); ++i) {
-      if (!arguments[i].tensor) arguments[i].tensor.reset(tensors[i]);
+      if (arguments[i].get() == nullptr) arguments[i].tensor.reset(tensors[i]);
     }
     py::dict results;
     for (size_t i = 0; i < outputs_.size(); ++i) {
       Argument& output = arguments[first_output + i];
-      results[outputs_[i].name] = output.owner ? output.owner : to_python(std::move(output.tensor), outputs_[i]);
+      results[outputs_[i].name] =
+          output.owner ? output.owner : to_python(std::move(output.tensor), outputs_[i], device);
     }
     return results;
   }
@@ -123,7 +137,7 @@ class Model {
  private:
   // Ports that `mapping` leaves out get no tensor; the library knows what to make of that.
   void borrow_all(py::handle mapping, const std::vector<Port>& ports, decltype(borrow_input) borrow_one,
-                  decltype(paddle_model_find_input) find, Argument* arguments) const {
+                  decltype(paddle_model_find_input) find, py::handle stream, Argument* arguments) const {
     if (!PyDict_Check(mapping.ptr()) && !py::hasattr(mapping, "keys")) {
       throw py::type_error("arrays are passed in a dict, by name");
     }
@@ -132,7 +146,8 @@ class Model {
     for (size_t i = 0; i < ports.size(); ++i) {
       const auto value = py::reinterpret_borrow<py::object>(PyDict_GetItem(given.ptr(), ports[i].name.ptr()));
       if (!value) continue;
-      arguments[i] = borrow_one(value, ports[i]);
+      std::optional<Argument> on_device = borrow_from_device(value, stream);
+      arguments[i] = on_device ? std::move(*on_device) : borrow_one(value, ports[i]);
       ++used;
     }
     if (used == given.size()) return;

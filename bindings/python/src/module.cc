@@ -35,7 +35,7 @@ py::list list_steps(const Model& model, py::handle inputs) {
   if (inputs.is_none()) {
     check(paddle_model_steps(model.handle().get(), steps));
   } else {
-    model.run(inputs, py::none(), py::none(), steps);
+    model.run(inputs, py::none(), py::none(), py::none(), steps);
   }
   py::list rows;
   for (uint32_t i = 0; i < paddle_steps_count(steps); ++i) {
@@ -72,13 +72,47 @@ py::tuple image_to_tensor(const py::array& pixels, int32_t format, const py::arr
   return py::make_tuple(mapping.scale_x, mapping.scale_y, mapping.offset_x, mapping.offset_y);
 }
 
-constexpr const char* kRunDoc = R"(run(self, inputs, *, out=None, cancel=None)
+constexpr const char* kRunDoc = R"(run(self, inputs, *, out=None, cancel=None, stream=None)
 --
 
 Runs the model on a dict of arrays, and returns a dict of arrays in the order of `outputs`.
 
 Any number of threads may call it at once. Contiguous inputs of the right type are not copied, and later runs leave
-the results alone. `out` maps output names to arrays that are written in place. `cancel` is a CancelToken.)";
+the results alone. `out` maps output names to arrays that are written in place. `cancel` is a CancelToken.
+
+A CUDA model also takes arrays on its GPU, through DLPack, and then returns DeviceArrays. With `stream`, the handle of
+a CUDA stream, it queues the work there, and does not wait for results that stay on the GPU.)";
+
+void define_device_array(py::module_& module) {
+  py::class_<DeviceArray>(module, "DeviceArray",
+                          "An array on a GPU, which torch.from_dlpack and the like take without a copy.\n\n"
+                          "DeviceArray(array) shares the memory of another library's array. Made once, it saves "
+                          "each run the cost of that exchange.")
+      .def(py::init([](py::handle array) { return DeviceArray::borrow(array, py::none()); }))
+      .def_property_readonly("shape",
+                             [](const DeviceArray& array) {
+                               const int64_t* axes = paddle_tensor_shape(array.tensor());
+                               return py::tuple(py::cast(std::vector(axes, axes + paddle_tensor_rank(array.tensor()))));
+                             })
+      .def_property_readonly("dtype",
+                             [](const DeviceArray& array) { return dtype_of(paddle_tensor_dtype(array.tensor())); })
+      .def("__dlpack_device__",
+           [](const DeviceArray& array) { return py::make_tuple(ManagedTensor::kCuda, array.device()); })
+      .def("__dlpack__", [](const DeviceArray& array, const py::kwargs& options) {
+        const py::object device = options.attr("get")("dl_device");
+        const bool moves = !device.is_none() && !device.equal(py::make_tuple(ManagedTensor::kCuda, array.device()));
+        if (moves || py::bool_(options.attr("get")("copy")))
+          throw py::buffer_error("a DeviceArray can be shared, but not copied");
+        return array.to_capsule();
+      });
+}
+
+py::array pinned_bytes(int64_t count, const std::string& device) {
+  const char* name = c_str(device);
+  paddle_tensor* tensor = nullptr;
+  check_without_gil([&] { return paddle_tensor_create_pinned(name, PADDLE_DTYPE_UINT8, &count, 1, &tensor); });
+  return to_array(Owned<paddle_tensor>(tensor), py::dtype::of<uint8_t>());
+}
 
 }  // namespace
 
@@ -103,14 +137,16 @@ PYBIND11_MODULE(_native, module) {
       .def(py::init(&Model::from_memory))
       .def(
           "run",
-          [](const Model& model, py::handle inputs, py::handle out, py::handle cancel) {
-            return model.run(inputs, out, cancel);
+          [](const Model& model, py::handle inputs, py::handle out, py::handle cancel, py::handle stream) {
+            return model.run(inputs, out, cancel, stream);
           },
-          "inputs"_a, py::kw_only(), "out"_a = py::none(), "cancel"_a = py::none(), kRunDoc)
+          "inputs"_a, py::kw_only(), "out"_a = py::none(), "cancel"_a = py::none(), "stream"_a = py::none(), kRunDoc)
       .def("close", &Model::close, "Frees the model once the runs in progress have ended. Their results stay valid.")
       .def("_describe", describe)
       .def("_steps", list_steps);
 
+  define_device_array(module);
+  module.def("pinned_bytes", pinned_bytes);
   module.def("merge", merge);
   module.def("image_to_tensor", image_to_tensor);
 }

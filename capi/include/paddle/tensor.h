@@ -43,6 +43,11 @@ PD_API const char* PD_CALL paddle_dtype_name(paddle_dtype dtype);
 PD_API paddle_status* PD_CALL paddle_tensor_create(paddle_dtype dtype, const int64_t* shape, uint32_t rank,
                                                    paddle_tensor** tensor);
 
+// The same in pinned host memory, which a CUDA model copies to and from several times faster. `device` is "cuda" or
+// "cuda:N"; the tensor serves any of them.
+PD_API paddle_status* PD_CALL paddle_tensor_create_pinned(const char* device, paddle_dtype dtype, const int64_t* shape,
+                                                          uint32_t rank, paddle_tensor** tensor);
+
 // Makes a tensor that borrows the caller's elements, with no copy. `data` is aligned to the type, holds exactly
 // `byte_count` bytes, and stays valid for as long as the tensor, or a list that holds it, is used.
 PD_API paddle_status* PD_CALL paddle_tensor_wrap(paddle_dtype dtype, const int64_t* shape, uint32_t rank, void* data,
