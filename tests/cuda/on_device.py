@@ -84,9 +84,7 @@ class RealModels(unittest.TestCase):
                     model.run(inputs)
                     times.append(time.perf_counter() - start)
                 extras.append(1e3 * (times[0] - min(times)))
-            print(
-                f"new shape in {precision}: median {statistics.median(extras):.2f} ms extra, most {max(extras):.2f}"
-            )
+            print(f"new shape in {precision}: median {statistics.median(extras):.2f} ms extra, most {max(extras):.2f}")
             self.assertLess(statistics.median(extras), 5)
 
     def test_destroying_a_model_returns_its_memory(self):

@@ -52,7 +52,7 @@ def pack(runtimes: Sequence[str], destination: Path) -> Path:
         (work / "runtimes" / f"THIRD_PARTY_NOTICES.{runtime}.txt").write_text(notices.text(target), encoding="utf-8")
     version = generator.read_api().strings["PADDLE_VERSION"]
     options = (f"-p:Version={version}", f"-p:NativeFolder={work / 'runtimes'}", "--artifacts-path", work / "artifacts")
-    _dotnet("pack", ROOT / "bindings" / "csharp", *options, "-o", destination, env=variables())
+    run("pack", ROOT / "bindings" / "csharp", *options, "-o", destination, env=variables())
     return destination / f"Oarlock.{version}.nupkg"
 
 
@@ -65,9 +65,9 @@ def build_program(package: Path, folder: Path, sources: Sequence[Path]) -> Path:
         (folder / "Program.csproj").write_text(PROJECT)
     # A cache of its own, because the user's may hold an earlier build of the same version.
     env = {**variables(), "NUGET_PACKAGES": str(folder / ".packages")}
-    _dotnet("build", folder, "-c", "Release", "--source", package.parent, "-o", folder / "out", env=env)
+    run("build", folder, "-c", "Release", "--source", package.parent, "-o", folder / "out", env=env)
     return folder / "out" / next(folder.glob("*.csproj")).stem
 
 
-def _dotnet(*arguments: str | Path, env: dict[str, str]) -> None:
+def run(*arguments: str | Path, env: dict[str, str]) -> None:
     call("dotnet", *arguments, "--disable-build-servers", "-p:NuGetAudit=false", env=env, quiet=True)

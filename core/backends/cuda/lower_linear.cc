@@ -272,8 +272,10 @@ void lower_attention(Lowering& lowering) {
   shape.back() = value.size(3);
   const View result = lowering.temporary(query.type, shape);
   views[kOutput] = result.permuted(order);
-  Attention step = {lowering.math(), query.size(0), query.size(1), query.size(2),
-                    value.size(2),   query.size(3), value.size(3), attributes.scale};
+  Attention step = {lowering.math(), result.size(0), views[kOutput].size(1), query.size(2),
+                    value.size(2),   query.size(3),  value.size(3),          attributes.scale};
+  for (View& view : std::span(views + 1, 3))
+    view = view.broadcast_to({step.batch, step.heads, view.size(2), view.size(3)});
   if (lowering.has_input(3)) {
     const View mask = lowering.input(3);
     views[Attention::kMask] = (mask.type == DType::kFloat32 ? mask : lowering.floats(3))

@@ -1,6 +1,7 @@
 """Run every check, those too slow for CI included. Set OARLOCK_MODELS to check real models too."""
 
 import argparse
+import shutil
 
 from tools.dev import targets
 from tools.dev.paths import ROOT
@@ -14,6 +15,7 @@ def run(args: argparse.Namespace) -> None:
         ["lint"],
         ["parity"],
         ["parity", "--frameworks", "--slow"],
+        *([["test-cuda"]] if shutil.which("nvcc") else []),
         ["test", "--sanitize"],
         ["build", "--preset", targets.WINDOWS_X86_CLANG.name, "--target", "paddle_capi_whole"],
         *(["cross", name, "--test"] for name in targets.CROSS),

@@ -5,35 +5,34 @@ import os
 import shutil
 from pathlib import Path
 
-from tools.dev import cmake, environment
+from tools.dev import cmake, cuda, environment
+from tools.dev.cuda import MODULE
 from tools.dev.paths import DIST, ENV, ROOT
 from tools.dev.process import DevError, call, say
 
 MAX_MEGABYTES = 40
-MODULE = "liboarlock_cuda.so"
 TEST_LIBRARIES = ("libCatch2*.so.*.*", "libstdc++.so.6", "libgcc_s.so.1")
+SUITES = ("test_backends", "test_passes")
 SOURCES = ("bench/cuda/*.py", "tests/cuda/on_device.py", "tests/bindings/models.py")
 MODELS = ("paddle/ch_PP-OCRv3_det", "paddle/ch_ppocr_mobile_v2.0_cls", "paddle/en_number_mobile_v2.0_rec", "onnx/yunet")
 
 
 def run(args: argparse.Namespace) -> None:
-    native = cmake.build(targets=["oarlock_python", "test_backends"])
-    cuda = cmake.build("cuda", ["oarlock_cuda", "cuda_tilings"])
-    oldest = cmake.build("cuda-compute75", ["oarlock_cuda"])
-    assemble(DIST / "gpu-bundle", native, cuda, oldest)
+    native = cmake.build(targets=["oarlock_python", *SUITES])
+    assemble(DIST / "gpu-bundle", native, cuda.build("cuda", "cuda_tilings"), cuda.build("cuda-compute75"))
 
 
-def assemble(bundle: Path, native: Path, cuda: Path, oldest: Path) -> None:
+def assemble(bundle: Path, native: Path, every: Path, oldest: Path) -> None:
     shutil.rmtree(bundle, ignore_errors=True)
     package = native / "python" / "oarlock"
     binaries = {
         **{f"oarlock/{file.name}": file for file in package.glob("_native*.so")},
         "oarlock/lib/libpaddle_capi_shared.so": native / "lib" / "libpaddle_capi_shared.so",
-        f"oarlock/lib/{MODULE}": cuda / "lib" / MODULE,
+        f"oarlock/lib/{MODULE}": every / "lib" / MODULE,
         f"compute75/{MODULE}": oldest / "lib" / MODULE,
-        "bin/test_backends": native / "bin" / "test_backends",
+        **{f"bin/{name}": native / "bin" / name for name in SUITES},
         **{f"bin/{file.name}": file for pattern in TEST_LIBRARIES for file in (ENV / "lib").glob(pattern)},
-        "bin/cuda_tilings": cuda / "bin" / "cuda_tilings",
+        "bin/cuda_tilings": every / "bin" / "cuda_tilings",
     }
     sources = {
         "run.py": ROOT / "tests" / "cuda" / "run_bundle.py",

@@ -16,7 +16,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc kernels/*.cu)
 list(FILTER sources EXCLUDE REGEX "entry\\.cc$")
 add_library(oarlock_cuda_kernels OBJECT ${sources})
 target_link_libraries(oarlock_cuda_kernels PUBLIC oarlock_internal CUDA::cudart_static)
-target_compile_options(oarlock_cuda_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+target_compile_options(oarlock_cuda_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--compress-mode=size>")
 
 add_library(oarlock_cuda MODULE entry.cc)
 target_link_libraries(oarlock_cuda PRIVATE oarlock_cuda_kernels)
