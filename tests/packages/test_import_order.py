@@ -14,6 +14,11 @@ def rivals_python():
     return environment.RIVALS_PYTHON
 
 
+def tensorflow_python():
+    environment.frameworks()
+    return environment.FRAMEWORKS_PYTHON
+
+
 def torch_python():
     conda.provision(exports.TORCH_PREFIX, conda.read_specs(exports.TORCH_PACKAGES))
     return exports.TORCH_PREFIX / "bin" / "python"
@@ -25,6 +30,9 @@ def torch_python():
         ("paddle", rivals_python, "paddle.ones([2]).sum()"),
         ("onnxruntime", rivals_python, "onnxruntime.InferenceSession('identity.onnx').run(None, {'x': [2.0]})[0][0]"),
         pytest.param("torch", torch_python, "torch.ones(2).sum()", marks=programs.slow),
+        pytest.param(
+            "tensorflow", tensorflow_python, "tensorflow.reduce_sum(tensorflow.ones([2]))", marks=programs.slow
+        ),
     ],
 )
 def test_either_import_order_works(host, python, two, model_folder):
