@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <cmath>
 #include <limits>
 
 namespace oarlock::reference {
@@ -55,7 +56,7 @@ To convert_one(From value) {
     using Limits = std::numeric_limits<To>;
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
     if (value > static_cast<From>(Limits::min())) return static_cast<To>(value);
-    return value == value ? Limits::min() : 0;
+    return std::isnan(value) ? 0 : Limits::min();
   }
 }
 

@@ -93,7 +93,7 @@ void pad(const op::Pad& op, const Call& call) {
   Tensor x = call.inputs[0];
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const int64_t begin = op::int_at(call.inputs[1], static_cast<size_t>(axis));
-    const int64_t end = op::int_at(call.inputs[1], static_cast<size_t>(x.rank() + axis));
+    const int64_t end = op::int_at(call.inputs[1], static_cast<size_t>(x.rank()) + static_cast<size_t>(axis));
     if (begin == 0 && end == 0) continue;
     // Cropping comes first: what is cut off is not reflected or wrapped around.
     const int64_t first = std::max<int64_t>(-begin, 0);

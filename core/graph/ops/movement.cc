@@ -247,7 +247,7 @@ void Pad::infer(Inference& inference) const {
     if (pads == nullptr) size = kUnknownDim;
     if (size == kUnknownDim) continue;
     const int64_t begin = int_at(*pads, static_cast<size_t>(axis));
-    const int64_t end = int_at(*pads, static_cast<size_t>(rank + axis));
+    const int64_t end = int_at(*pads, static_cast<size_t>(rank) + static_cast<size_t>(axis));
     const int64_t kept = checked_add(size + std::min<int64_t>(begin, 0), std::min<int64_t>(end, 0));
     const int64_t padded = checked_add(checked_add(size, begin), end);
     inference.require(padded >= 0 && begin != INT64_MIN && (mode == PadMode::kConstant || kept > 0 || padded == 0),
