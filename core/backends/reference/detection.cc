@@ -63,32 +63,38 @@ struct Detection {
   int64_t box;
 };
 
-// Leaves the best `limit`, best first.
-void keep_best(std::vector<Detection>& detections, int64_t limit) {
-  const auto is_better = [](const Detection& a, const Detection& b) {
-    return a.score != b.score ? a.score > b.score : std::pair(a.label, a.box) < std::pair(b.label, b.box);
-  };
-  if (limit >= 0 && limit < std::ssize(detections)) {
-    std::nth_element(detections.begin(), detections.begin() + static_cast<ptrdiff_t>(limit), detections.end(),
-                     is_better);
-    detections.resize(static_cast<size_t>(limit));
-  }
-  std::sort(detections.begin(), detections.end(), is_better);
-}
+// Equal scores go by class and then by box.
+constexpr auto kIsBetter = [](const Detection& a, const Detection& b) {
+  return a.score != b.score ? a.score > b.score : std::pair(a.label, a.box) < std::pair(b.label, b.box);
+};
 
-// Appends to `kept` the candidates of one class that no better one covers.
-void suppress(const op::MulticlassNms& op, const float* boxes, std::span<const Detection> candidates,
-              std::vector<Detection>& kept) {
-  const auto first = static_cast<ptrdiff_t>(kept.size());
-  float threshold = op.overlap_threshold;
-  for (const Detection& candidate : candidates) {
-    // A later one of this class could not make the image's cut.
-    if (std::ssize(kept) - first == op.keep) return;
+// Takes each class's candidates and leaves its survivors, best first. Going through all classes together in order of
+// score lets it stop as soon as the image has enough.
+void suppress(const op::MulticlassNms& op, const float* boxes, std::vector<std::vector<Detection>>& classes) {
+  std::vector<Detection> queue;
+  for (std::vector<Detection>& candidates : classes) {
+    auto end = candidates.end();
+    if (op.candidates >= 0 && op.candidates < std::ssize(candidates)) {
+      end = candidates.begin() + static_cast<ptrdiff_t>(op.candidates);
+      std::nth_element(candidates.begin(), end, candidates.end(), kIsBetter);
+    }
+    queue.insert(queue.end(), candidates.begin(), end);
+    candidates.clear();
+  }
+  const auto is_worse = [](const Detection& a, const Detection& b) { return kIsBetter(b, a); };
+  std::make_heap(queue.begin(), queue.end(), is_worse);
+  std::vector<float> thresholds(classes.size(), op.overlap_threshold);
+  for (int64_t count = 0; !queue.empty() && count != op.keep; queue.pop_back()) {
+    std::pop_heap(queue.begin(), queue.end(), is_worse);
+    const Detection& candidate = queue.back();
+    std::vector<Detection>& kept = classes[static_cast<size_t>(candidate.label)];
+    float& threshold = thresholds[static_cast<size_t>(candidate.label)];
     const auto covers = [&](const Detection& better) {
       return overlap(boxes + better.box * 4, boxes + candidate.box * 4, op.inclusive ? 1 : 0) > threshold;
     };
-    if (std::any_of(kept.begin() + first, kept.end(), covers)) continue;
+    if (std::ranges::any_of(kept, covers)) continue;
     kept.push_back(candidate);
+    ++count;
     if (op.eta < 1 && threshold > 0.5F) threshold *= op.eta;
   }
 }
@@ -108,18 +114,14 @@ void multiclass_nms(const op::MulticlassNms& op, const Call& call) {
         classes[static_cast<size_t>(label)].push_back({*score, label, box});
       }
     }
-    std::vector<Detection> kept;
-    for (std::vector<Detection>& candidates : classes) {
-      keep_best(candidates, op.candidates);
-      suppress(op, boxes, candidates, kept);
-      candidates.clear();
-    }
-    keep_best(kept, op.keep);
-    std::ranges::stable_sort(kept, {}, &Detection::label);
-    for (const Detection& detection : kept) {
-      rows.insert(rows.end(), {static_cast<float>(image), static_cast<float>(detection.label), detection.score});
-      rows.insert(rows.end(), boxes + detection.box * 4, boxes + detection.box * 4 + 4);
-      indices.push_back(detection.box);
+    suppress(op, boxes, classes);
+    for (std::vector<Detection>& kept : classes) {
+      for (const Detection& detection : kept) {
+        rows.insert(rows.end(), {static_cast<float>(image), static_cast<float>(detection.label), detection.score});
+        rows.insert(rows.end(), boxes + detection.box * 4, boxes + detection.box * 4 + 4);
+        indices.push_back(detection.box);
+      }
+      kept.clear();
     }
     offsets.push_back(std::ssize(indices));
   }
