@@ -32,14 +32,15 @@ Term tile(Term x, Term repeats) {
   return added.empty() ? x : x.unsqueeze(added).expand(join(factors, 0)).reshape(x.shape() * repeats);
 }
 
-Term local_response(Term x, int64_t radius, float bias, float alpha, float beta) {
+Term local_response(Term x, int64_t radius, float bias, float alpha, float beta, bool even) {
   // Slices keep the channels innermost, where the sum is vectorised; a pool along them would not.
   constexpr int64_t kLargestRadius = 1024;
   if (radius < 0 || radius > kLargestRadius) fail(ErrorCode::kUnsupported, "a radius outside 0 to ", kLargestRadius);
-  const Term margin = x.scalar(0).expand(x.ints({x.sizes(0, 3), radius}));
-  const Term squares = join({margin, x * x, margin}, 3);
-  Term sum = squares.slice(3, 2 * radius, INT64_MAX);
-  for (int64_t first = 0; first < 2 * radius; ++first) sum = sum + squares.slice(3, first, first - 2 * radius);
+  const auto margin = [&](int64_t size) { return x.scalar(0).expand(x.ints({x.sizes(0, 3), size})); };
+  const int64_t span = 2 * radius + (even ? 1 : 0);
+  const Term squares = join({margin(radius), x * x, margin(span - radius)}, 3);
+  Term sum = squares.slice(3, span, INT64_MAX);
+  for (int64_t first = 0; first < span; ++first) sum = sum + squares.slice(3, first, first - span);
   const Term base = sum * alpha + bias;
   if (beta != 0.5F && beta != 0.75F) return x * base.binary(op::BinaryKind::kPow, -beta);
   // The usual exponents need only square roots.

@@ -15,7 +15,7 @@ Term tile(Term x, Term repeats);
 Term einsum(std::string_view formula, std::span<const Term> inputs);
 
 // Local response normalisation of x [N, H, W, C]: x / (bias + alpha * s)^beta, where s sums the squares of the
-// channels that lie within `radius`.
-Term local_response(Term x, int64_t radius, float bias, float alpha, float beta);
+// channels that lie within `radius`, and with `even` the next one too.
+Term local_response(Term x, int64_t radius, float bias, float alpha, float beta, bool even = false);
 
 }  // namespace oarlock

@@ -33,16 +33,6 @@ Term checked_offsets(Term offsets, Term items, std::string_view what) {
 Term sequence_ids(Term x, Term offsets) { return offsets.apply(op::SegmentIds{}, {x.size(0)}); }
 Term reduce_sequences(SegmentKind kind, Term x, Term offsets) { return x.apply(op::SegmentReduce{kind}, {offsets}); }
 
-Term first_rows(Term x, Term offsets) {
-  const Term firsts = firsts_of(offsets);
-  return lookup(x, where(less(firsts, ends_of(offsets)), firsts, -1));
-}
-
-Term last_rows(Term x, Term offsets) {
-  const Term ends = ends_of(offsets);
-  return lookup(x, where(less(firsts_of(offsets), ends), ends - 1, -1));
-}
-
 Term softmax_sequences(Term x, Term offsets) {
   const Term ids = sequence_ids(x, offsets);
   const Term powers = (x - lookup(reduce_sequences(SegmentKind::kMax, x, offsets), ids)).unary(op::UnaryKind::kExp);

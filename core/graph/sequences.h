@@ -25,9 +25,6 @@ Term checked_offsets(Term offsets, Term items, std::string_view what);
 // The sequence that each row of x is in.
 Term sequence_ids(Term x, Term offsets);
 Term reduce_sequences(op::SegmentKind kind, Term x, Term offsets);
-// An empty sequence gives zeros.
-Term first_rows(Term x, Term offsets);
-Term last_rows(Term x, Term offsets);
 Term softmax_sequences(Term x, Term offsets);
 // Row n of x, for each row of sequence n of `like`.
 Term spread_rows(Term x, Term like, Term offsets);

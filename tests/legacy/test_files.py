@@ -3,6 +3,7 @@
 import io
 import struct
 import subprocess
+import sys
 import tarfile
 
 import numpy as np
@@ -197,3 +198,28 @@ def test_random_parameters_have_the_configured_distribution(strategy, deviation)
     first, second = (machine.randomize().forward(np.zeros((1, 5000)))[0].value for _ in range(2))
     np.testing.assert_allclose([first.mean(), first.std()], [7, deviation], atol=0.1)
     assert (first != second).any()
+
+
+WITH_FLAGS = """
+import sys
+import numpy as np
+from tests.legacy.calls import Machine, c_char_p, call
+flags = [flag.encode() for flag in sys.argv[1:]]
+call("init", len(flags), (c_char_p * len(flags))(*flags))
+result = Machine(open("network.txt", "rb").read()).load(".").forward(np.array([[1, 3, 2]]))[0]
+print(result.ids, result.prob.tolist())
+"""
+
+
+def test_the_flags_that_change_results(tmp_path):
+    network = Network()
+    network.add("maxid", [network.add("addto", [network.data(3)], bias=[9, 0, 0])])
+    network.save(tmp_path)
+    (tmp_path / "w0").unlink()
+
+    def run(strategy, *flags):
+        flags = [f"--load_missing_parameter_strategy={strategy}", *flags]
+        return output_of(sys.executable, "-c", WITH_FLAGS, *flags, cwd=tmp_path)
+
+    assert run("zero", "--beam_size=2") == "[1, 2] [[3.0, 2.0]]\n"
+    assert run("rand", "--seed=5") == run("rand", "--seed=5") != run("rand", "--seed=6")

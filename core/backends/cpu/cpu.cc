@@ -11,6 +11,7 @@
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/reduction.h"
+#include "core/graph/ops/sequence.h"
 #include "core/runtime/host_program.h"
 
 namespace oarlock::cpu {
@@ -28,6 +29,8 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::MatMul>, make_matmul},
     {&kOpKind<op::Attention>, make_attention},
     {&kOpKind<op::Recurrent>, make_recurrent},
+    {&kOpKind<op::Lookup>, make_lookup},
+    {&kOpKind<op::SegmentReduce>, make_segment_reduce},
     {&kOpKind<op::Pool>, make_pool},
     {&kOpKind<op::Resize>, make_resize},
     {&kOpKind<op::Unary>, make_unary},

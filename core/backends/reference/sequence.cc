@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/backends/reference/kernel.h"
+#include "core/backends/reference/scalar.h"
 #include "core/backends/reference/strided.h"
 #include "core/base/checked.h"
 
@@ -37,15 +38,9 @@ void require(const op::Require& op, const Call& call) {
 
 void lookup(const op::Lookup&, const Call& call) {
   const Tensor& table = call.inputs[0];
-  const int64_t rows = table.shape()[0];
-  const size_t row_bytes = byte_size(table.dtype(), table.shape().slice(1, table.rank()));
-  auto* out = call.outputs[0].data<std::byte>();
-  for (const int64_t index : call.inputs[1].values<int64_t>()) {
-    if (index < -1 || index >= rows)
-      fail(ErrorCode::kInvalidArgument, "id ", index, " is outside a table of ", rows, " rows");
-    out = index < 0 ? std::fill_n(out, row_bytes, std::byte{0})
-                    : std::copy_n(table.data<std::byte>() + static_cast<size_t>(index) * row_bytes, row_bytes, out);
-  }
+  op::copy_rows(table.data<std::byte>(), table.shape()[0],
+                byte_size(table.dtype(), table.shape().slice(1, table.rank())), call.inputs[1].values<int64_t>(),
+                call.outputs[0].data<std::byte>());
 }
 
 void ranges(const op::Ranges&, const Call& call) {
@@ -86,10 +81,11 @@ void reduce_rows(SegmentKind kind, const float* x, int64_t rows, int64_t width, 
     std::fill_n(out, width, 0.0F);
     return;
   }
-  std::copy_n(x, width, out);
+  std::copy_n(kind == SegmentKind::kLast ? x + (rows - 1) * width : x, width, out);
+  if (kind == SegmentKind::kFirst || kind == SegmentKind::kLast) return;
   for (const float* row = x + width; row < x + rows * width; row += width) {
     if (kind == SegmentKind::kMax) {
-      for (int64_t i = 0; i < width; ++i) out[i] = std::max(out[i], row[i]);
+      for (int64_t i = 0; i < width; ++i) out[i] = maximum(out[i], row[i]);
     } else {
       for (int64_t i = 0; i < width; ++i) out[i] += row[i];
     }

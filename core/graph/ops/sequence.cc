@@ -41,6 +41,17 @@ void check_offsets(std::span<const int64_t> offsets, int64_t items) {
   }
 }
 
+void copy_rows(const std::byte* table, int64_t rows, size_t row_bytes, std::span<const int64_t> indices,
+               std::byte* out) {
+  for (const int64_t index : indices) {
+    if (index < -1 || index >= rows) {
+      fail(ErrorCode::kInvalidArgument, "id ", index, " is outside a table of ", rows, " rows");
+    }
+    out = index < 0 ? std::fill_n(out, row_bytes, std::byte{0})
+                    : std::copy_n(table + static_cast<size_t>(index) * row_bytes, row_bytes, out);
+  }
+}
+
 void Require::infer(Inference& inference) const {
   typed_input(inference, 1, DType::kBool);
   inference.set_output(0, inference.input(0));

@@ -4,6 +4,7 @@
 // offsets[n + 1]. core/graph/sequences.h composes the usual layers from these operators.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -29,6 +30,10 @@ struct Lookup {
   void infer(Inference& inference) const;
 };
 
+// Lookup itself, on raw rows.
+void copy_rows(const std::byte* table, int64_t rows, size_t row_bytes, std::span<const int64_t> indices,
+               std::byte* out);
+
 // Inputs: starts, ends (int64, of one size). Outputs: the numbers from each start up to its end, joined; and the
 // offsets of those runs.
 struct Ranges {
@@ -47,6 +52,8 @@ enum class SegmentKind : uint8_t {
   kMean,
   kRootMean,  // The sum over the square root of the length.
   kMax,
+  kFirst,
+  kLast,
   kArgMax,  // The first row of x that holds the maximum, as int64; -1 for an empty sequence.
 };
 

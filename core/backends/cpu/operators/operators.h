@@ -12,6 +12,8 @@ std::unique_ptr<Kernel> make_conv_transpose(const Node& node, const Graph& graph
 std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_attention(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_lookup(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_segment_reduce(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_pool(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_resize(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_unary(const Node& node, const Graph& graph);

@@ -19,7 +19,8 @@ Flow best_ids(const Layer& layer) {
 // Each row holds the probabilities of its columns.
 Flow sample_ids(const Layer& layer) {
   const Term x = layer.matrix();
-  const op::Random uniform{.seed = std::make_shared<std::atomic<uint32_t>>(layer.request().seed)};
+  const auto own_seed = static_cast<uint32_t>(layer.request().seed + std::hash<std::string>()(layer.config().name()));
+  const op::Random uniform{.seed = std::make_shared<std::atomic<uint32_t>>(own_seed)};
   const Term draws = x.ints({x.size(0), 1}).apply(uniform);
   const Term passed = at_most(x.apply(op::Cumulative{}, {x.ints({1})}), draws).cast(DType::kInt64).sum(1);
   return layer.output(smaller(passed, x.size(1) - 1));

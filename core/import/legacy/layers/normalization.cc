@@ -1,4 +1,4 @@
-#include "core/graph/ops/image.h"
+#include "core/graph/formulas.h"
 #include "core/import/legacy/layer.h"
 
 namespace oarlock::legacy {
@@ -34,14 +34,6 @@ Flow batch_norm(const Layer& layer) {
   return layer.activated(flow);
 }
 
-// The mean of the squares of `size` neighbouring channels. The pixels of an image are the channels of a pool.
-Term mean_squares(Term x, int64_t size) {
-  op::Window window = op::Window::dense({size});
-  window.pads_begin = {(size - 1) / 2};
-  window.pads_end = {size / 2};
-  return (x * x).reshape({0, 0, -1}).apply(op::Pool{op::PoolKind::kAveragePadded, window}).reshape(x.shape());
-}
-
 Flow norm(const Layer& layer) {
   const proto::NormConfig& config = layer.input_config().norm_conf();
   const Term x = layer.image(0, config.channels(), image_size(config));
@@ -54,8 +46,12 @@ Flow norm(const Layer& layer) {
   }
   // Only MKL-DNN's configs hold the scale of the mean; the others have divided it by the size.
   const bool is_mkldnn = layer.config().type() == "mkldnn_lrn";
-  const Term base = mean_squares(x, config.size()) * (config.scale() * (is_mkldnn ? 1 : config.size())) + 1;
-  const Flow flow = layer.image_output(x * (base.unary(UnaryKind::kLog) * -config.pow()).unary(UnaryKind::kExp));
+  const int64_t size = config.size();
+  require(size > 0, "its size must not be 0");
+  const auto scale = static_cast<float>(config.scale() / (is_mkldnn ? config.size() : 1));
+  const Term y =
+      local_response(x.channels_last(4), (size - 1) / 2, 1, scale, static_cast<float>(config.pow()), size % 2 == 0);
+  const Flow flow = layer.image_output(y.channels_first(4));
   return is_mkldnn ? layer.activated(flow) : flow;
 }
 

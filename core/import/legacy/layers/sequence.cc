@@ -40,10 +40,7 @@ Sequences pool(const Layer& layer, SegmentKind kind) {
 }
 
 Flow first_or_last(const Layer& layer) {
-  Sequences parts = pooled_parts(layer);
-  parts.rows = (layer.config().select_first() ? first_rows : last_rows)(parts.rows, parts.levels.back());
-  parts.levels.pop_back();
-  return layer.finished(parts);
+  return layer.finished(pool(layer, layer.config().select_first() ? SegmentKind::kFirst : SegmentKind::kLast));
 }
 
 Flow maximum(const Layer& layer) {
