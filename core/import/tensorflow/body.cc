@@ -15,6 +15,11 @@ std::string_view without_ref(std::string_view op) {
   return op;
 }
 
+bool assigns(std::string_view op) {
+  return op.starts_with("Assign") || op.starts_with("ResourceScatter") ||
+         (op.starts_with("Scatter") && op != "ScatterNd");
+}
+
 // Where the output called `name` comes among the operator's.
 size_t output_position(std::string_view op, std::string_view name) {
   const Conversion* conversion = find_conversion(op);
@@ -139,7 +144,7 @@ void Body::place(NodeId id) {
   }
   for (const NodeId control : node.controls) {
     if (node.op != "Merge") deepen(nodes_[control].op == "Enter" ? context_of({control}) : nodes_[control].context);
-    if (node.writer == kNoNode) node.writer = nodes_[control].writer;
+    if (node.writer == kNoNode) node.writer = assigns(nodes_[control].op) ? control : nodes_[control].writer;
   }
 
   if (node.op == "Enter") {
@@ -156,12 +161,9 @@ void Body::place(NodeId id) {
   } else if (node.op == "Exit" || (node.op == "Merge" && !is_loop_merge(id) && !contexts_[node.context].is_loop)) {
     node.context = contexts_[node.context].parent;
   }
-  const bool assigns = node.op.starts_with("Assign") || node.op.starts_with("Scatter");
-  if ((assigns &&
-       (node.op.ends_with("VariableOp") || (!node.inputs.empty() && is_variable(nodes_[node.inputs[0].node].op)))) ||
-      node.op.starts_with("ResourceScatter")) {
+  const bool has_variable = !node.inputs.empty() && is_variable(nodes_[node.inputs[0].node].op);
+  if (assigns(node.op) && (has_variable || node.op.ends_with("VariableOp") || node.op.starts_with("Resource")))
     node.writer = id;
-  }
 }
 
 size_t Body::child_context(size_t parent, Edge condition, size_t side, std::string_view frame) {

@@ -82,6 +82,8 @@ const Conversion* find_conversion(std::string_view type);
 
 // Whether data_format puts the channels before the spatial axes.
 bool is_channels_first(Call& call);
+// For a BatchToSpaceND that ends TensorFlow's spelling of a dilated convolution, that convolution; otherwise omitted.
+Term dilated_convolution(Call& call);
 // The length of a vector, which must be known when the model is loaded.
 int static_length(Term vector);
 // A tensor of x's type and the given shape.

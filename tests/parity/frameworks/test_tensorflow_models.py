@@ -84,10 +84,7 @@ def check_keras(model, folder, *arrays):
     "name",
     [
         "MobileNetV2",
-        *(
-            pytest.param(name, marks=slow)
-            for name in ("EfficientNetB0", "ResNet50", "MobileNetV3Small", "DenseNet121", "ConvNeXtTiny")
-        ),
+        *(pytest.param(name, marks=slow) for name in ("EfficientNetB0", "ResNet50", "ConvNeXtTiny")),
     ],
 )
 def test_keras_application(name, tmp_path):

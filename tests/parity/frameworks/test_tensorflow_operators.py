@@ -185,6 +185,7 @@ CASES = {
         lambda x: [tf.nn.conv2d(x, FILTER, 1, "SAME", dilations=[2, 3]), tf.nn.atrous_conv2d(x, FILTER, 2, "SAME")],
         IMAGE,
     ),
+    "atrous_depthwise": (lambda x: tf.nn.depthwise_conv2d(x, FILTER, [1] * 4, "VALID", dilations=[3, 2]), IMAGE),
     "conv_grouped": (lambda x: tf.nn.conv2d(x, noise(3, 3, 2, 6), 2, "SAME"), IMAGE),
     "depthwise": (lambda x: tf.nn.depthwise_conv2d(x, FILTER, [1, 2, 2, 1], "SAME"), IMAGE),
     "transposed_same": (transposed("SAME", 2, (17, 24)), IMAGE),
@@ -298,3 +299,10 @@ def test_operator(name, is_static):
 def test_control_flow(name, is_lowered):
     function, x = CONTROL_FLOW[name]
     check(function, [x, -x], [None, *x.shape[1:]], is_lowered)
+
+
+def test_an_atrous_convolution_is_one_step():
+    function = tf.function(lambda x: tf.nn.atrous_conv2d(x, FILTER, 2, "SAME"), autograph=False)
+    graph = function.get_concrete_function(tf.TensorSpec(IMAGE.shape)).graph.as_graph_def()
+    assert "SpaceToBatchND" in {node.op for node in graph.node}
+    assert [step.op for step in oarlock.Model(graph.SerializeToString()).steps()] == ["Conv"]

@@ -244,6 +244,7 @@ Term space_to_batch(Call& call) {
 }
 
 Term batch_to_space(Call& call) {
+  if (const Term direct = dilated_convolution(call)) return direct;
   const Dims block = block_shape(call);
   const int axes = block.rank();
   const Term x = call.input(0);

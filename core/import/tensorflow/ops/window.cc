@@ -65,18 +65,24 @@ Term filter_for_ir(Term filter, int rank) {
   return filter.transpose(order);
 }
 
-template <int kRank, bool kIsDepthwise = false>
+op::Window filter_window(Call& call, const Layout& layout, int rank) {
+  return layout.window(filter_shape(call.input(1), rank).slice(0, rank - 2), call.dims("strides"));
+}
+
+// x is channels-last, and the call gives the filter.
+Term convolve(Call& call, Term x, const op::Window& window) {
+  const int rank = window.rank() + 2;
+  const Term filter = call.input(1);
+  const int64_t inputs = filter.static_size(-2);
+  const bool is_depthwise = call.node().op == "DepthwiseConv2dNative";
+  const op::Conv conv{window, is_depthwise ? inputs : std::max<int64_t>(x.static_size(-1) / inputs, 1)};
+  return x.apply(conv, {filter_for_ir(is_depthwise ? filter.reshape({0, 0, 1, -1}) : filter, rank)});
+}
+
+template <int kRank>
 Term convolution(Call& call) {
   const Layout layout(call, kRank);
-  const Term x = layout.enter(call.input(0));
-  Term filter = call.input(1);
-  const Shape shape = filter_shape(filter, kRank);
-  const int64_t inputs = shape[kRank - 2];
-  const int64_t channels = x.static_size(-1);
-  if (kIsDepthwise) filter = filter.reshape({0, 0, 1, -1});
-  const int64_t groups = kIsDepthwise ? inputs : std::max<int64_t>(channels / inputs, 1);
-  const op::Conv conv{layout.window(shape.slice(0, kRank - 2), call.dims("strides")), groups};
-  return layout.leave(x.apply(conv, {filter_for_ir(filter, kRank)}));
+  return layout.leave(convolve(call, layout.enter(call.input(0)), filter_window(call, layout, kRank)));
 }
 
 // Inputs: the shape of the result, the filter, and x.
@@ -86,7 +92,7 @@ Term transposed_convolution(Call& call) {
   const Layout layout(call, kRank);
   const Term x = layout.enter(call.input(2));
   const Term filter = filter_for_ir(call.input(1), kRank);
-  op::ConvTranspose conv{layout.window(filter_shape(call.input(1), kRank).slice(0, kSpatial), call.dims("strides"))};
+  op::ConvTranspose conv{filter_window(call, layout, kRank)};
   const bool is_same = std::exchange(conv.window.padding, op::Padding::kExplicit) != op::Padding::kExplicit;
   const Term stated = call.input(0).cast(DType::kInt64);
   const Term wanted = stated.static_count() == kSpatial
@@ -166,7 +172,7 @@ constexpr Conversion kConversions[] = {
     {"Conv2DBackpropInput", transposed_convolution<4>},
     {"Conv3D", convolution<5>},
     {"Conv3DBackpropInputV2", transposed_convolution<5>},
-    {"DepthwiseConv2dNative", convolution<4, true>},
+    {"DepthwiseConv2dNative", convolution<4>},
     {"Dilation2D", dilation},
     {"ExtractImagePatches", image_patches},
     {"MaxPool", pool<4, op::PoolKind::kMax>},
@@ -175,6 +181,31 @@ constexpr Conversion kConversions[] = {
 };
 
 }  // namespace
+
+Term dilated_convolution(Call& call) {
+  Call conv(call.scope(), call.producer(0));
+  if (conv.node().op != "Conv2D" && conv.node().op != "DepthwiseConv2dNative") return {};
+  Call spread(call.scope(), conv.producer(0));
+  if (call.input_count() != 3 || spread.node().op != "SpaceToBatchND" || is_channels_first(conv)) return {};
+  const Dims block = call.constant_dims(1, "block shape");
+  op::Window window = filter_window(conv, Layout(conv, 4), 4);
+  const Dims ones = {1, 1};
+  if (block.rank() != 2 || block != spread.constant_dims(1, "block shape") || window.strides != ones ||
+      window.dilations != ones || conv.attribute("padding").s() != "VALID") {
+    return {};
+  }
+  window.dilations = block;
+  call.input(0);  // If the convolution is unsupported, so is this.
+  Term x = spread.input(0);
+  const Term pads = spread.input(2).cast(DType::kInt64) - call.input(2).cast(DType::kInt64);
+  if (pads.reduce(op::ReduceKind::kMin, {}, false).number() >= 0.0) {
+    window.pads_begin = Dims(pads.at(0, 1).constant().to_ints());
+    window.pads_end = Dims(pads.at(1, 1).constant().to_ints());
+  } else {
+    x = x.apply(op::Pad{}, {x.ints({0, pads.at(0, 1), 0, 0, pads.at(1, 1), 0})});
+  }
+  return convolve(conv, x, window);
+}
 
 std::span<const Conversion> window_conversions() { return kConversions; }
 
