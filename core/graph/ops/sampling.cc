@@ -23,8 +23,11 @@ void RegionPool::infer(Inference& inference) const {
   const Shape regions = ranked_input(inference, 1, 2, "regions");
   unify(regions[1], 4, "given and expected lengths of a region");
   const int64_t count = unify(regions[0], index_count(inference, 2, "image indices"), "numbers of regions and indices");
-  inference.require(height > 0 && width > 0 && samples >= 0 && x[1] != 0 && x[2] != 0, "an input of shape ", x,
-                    " cannot be pooled to ", height, " x ", width);
+  constexpr int64_t kMaxSamples = 1024;  // Models use 4 or fewer.
+  inference.require(samples >= 0 && samples <= kMaxSamples, "the sampling ratio must be from 0 to ", kMaxSamples,
+                    ", not ", samples);
+  inference.require(height > 0 && width > 0 && x[1] != 0 && x[2] != 0, "an input of shape ", x, " cannot be pooled to ",
+                    height, " x ", width);
   inference.set_output(0, {float_input(inference, 0).dtype, Shape{count, height, width, x[3]}});
 }
 
