@@ -3,16 +3,16 @@
 //   gemm|fused  fp16|tf32|fp32  images height width channels outputs kernel stride residual
 //
 // It prints one line for each tiling: the layer, the tiling, whether the rule picks it, microseconds in a chain of
-// launches, and the error against plain loops in float64. `--check` leaves out the timing. The exit status tells
-// whether every error was within the precision's bound.
+// launches, the error against plain loops (in float64 for fp32), and the terms of its cost. `--check` leaves out the
+// timing. The exit status tells whether every error was within the precision's bound.
 #include <algorithm>
 #include <cstdio>
 #include <functional>
 #include <iostream>
 #include <sstream>
 
+#include "core/backends/cuda/module/cost.h"
 #include "core/backends/cuda/module/kernels/common.cuh"
-#include "core/backends/cuda/module/tiling.h"
 
 namespace oarlock::cuda {
 namespace {
@@ -109,16 +109,19 @@ class Layer {
       const ExpandDepthwise step = {math_, channels_, channels_, kRelu, {type, window_, outputs_, kRelu}};
       const std::string chosen = describe(choose_tiling(card_, step));
       for (const PatchTiling& tiling : candidate_tilings(card_, step)) {
-        attempt(describe(tiling), chosen, [&](Queue& queue) { enqueue(queue, step, tiling, data_); });
+        attempt(describe(tiling), chosen, cost_terms(card_, step, tiling),
+                [&](Queue& queue) { enqueue(queue, step, tiling, data_); });
       }
     } else {
       const Gemm step = {math_, type, window_, 1, channels_, outputs_, channels_, outputs_, 0, 0, 0, 0, kRelu};
       const auto name = [](const auto& tiling) { return describe(tiling); };
       const std::string chosen = std::visit(name, choose_tiling(card_, step));
       for (const GemmTiling& candidate : candidate_tilings(card_, step)) {
-        attempt(std::visit(name, candidate), chosen, [&](Queue& queue) {
-          std::visit([&](const auto& tiling) { enqueue(queue, step, tiling, data_); }, candidate);
-        });
+        const auto try_one = [&](const auto& tiling) {
+          attempt(describe(tiling), chosen, cost_terms(card_, step, tiling),
+                  [&](Queue& queue) { enqueue(queue, step, tiling, data_); });
+        };
+        std::visit(try_one, candidate);
       }
     }
     return passed_;
@@ -209,7 +212,8 @@ class Layer {
     return milliseconds * 1000 / length;
   }
 
-  void attempt(const std::string& name, const std::string& chosen, const std::function<void(Queue&)>& launch) {
+  void attempt(const std::string& name, const std::string& chosen, const CostTerms& terms,
+               const std::function<void(Queue&)>& launch) {
     cudaMemsetAsync(output_.data, 0xff, count_ * size_t{math_ == Math::kHalf ? 2U : 4U});
     Queue queue(card_, cudaStream_t{});
     launch(queue);
@@ -217,7 +221,9 @@ class Layer {
     passed_ &= found < (math_ == Math::kExact ? 3e-6F : 2e-3F);
     const bool large = int64_t{count_} * dense_.taps() * channels_ > 500'000'000 || count_ > 2'000'000;
     const float time = timed_ ? time_chain(launch, large ? 4 : 24) : 0;
-    std::printf("%s,%s,%d,%.2f,%.2g\n", line_.c_str(), name.c_str(), name == chosen, time, found);
+    std::printf("%s,%s,%d,%.2f,%.2g", line_.c_str(), name.c_str(), name == chosen, time, found);
+    for (const float term : terms) std::printf(",%g", term);
+    std::puts("");
   }
 
   const Card& card_;
