@@ -7,6 +7,7 @@
 #include "core/backends/reference/reference.h"
 #include "core/base/text.h"
 #include "core/graph/ops/movement.h"
+#include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/search.h"
 #include "core/passes/optimize.h"
 #include "tests/support/test_graph.h"
@@ -113,6 +114,14 @@ TEST_CASE("what follows a shape that depends on data runs on the host") {
   const Plan plan = plan_of(g);
   CHECK(outline(plan) == "Map download host host");
   CHECK(plan.output_buffers[0] == kNoBuffer);
+}
+
+TEST_CASE("a recurrent layer runs on the device only if its kernel knows every option") {
+  const bool swapped = GENERATE(false, true);
+  TestGraph g;
+  const op::Recurrent gru = {.cell = op::Cell::kGru, .reset_after = true, .update_takes_candidate = swapped};
+  g.output(g.add(gru, {g.input({5, 2, 12}), g.weights({12, 4})}));
+  CHECK(outline(plan_of(g, Math::kExact)) == (swapped ? "host" : "Recurrent"));
 }
 
 TEST_CASE("no step writes where it reads") {

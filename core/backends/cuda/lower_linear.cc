@@ -293,14 +293,15 @@ bool accepts_recurrent(const Node& node, std::span<const Value> values) {
   const op::Recurrent& layer = *node.op.as<op::Recurrent>();
   const TensorType& weights = values[node.inputs[op::Recurrent::kWeightInput]].type;
   const auto is = [](const op::Unary& unary, op::UnaryKind kind) { return unary.kind == kind; };
-  const bool is_usual =
-      layer.cell == op::Cell::kPlain
-          ? is(layer.f, op::UnaryKind::kTanh)
-          : is(layer.f, op::UnaryKind::kSigmoid) && is(layer.g, op::UnaryKind::kTanh) &&
-                (layer.cell == op::Cell::kGru ? layer.reset_after : is(layer.h, op::UnaryKind::kTanh));
+  const bool is_usual = layer.cell == op::Cell::kPlain
+                            ? is(layer.f, op::UnaryKind::kTanh)
+                            : is(layer.f, op::UnaryKind::kSigmoid) && is(layer.g, op::UnaryKind::kTanh) &&
+                                  (layer.cell == op::Cell::kGru ? layer.reset_after && !layer.update_takes_candidate
+                                                                : is(layer.h, op::UnaryKind::kTanh));
   return is_usual && !layer.coupled && layer.clip <= 0 && weights.dtype == DType::kFloat32 && weights.shape &&
          weights.shape->back() <= Recurrent::kMaxUnits && node.input(op::Recurrent::kLengthsInput) == kNoValue &&
          node.input(op::Recurrent::kPeepholeInput) == kNoValue &&
+         node.input(op::Recurrent::kOffsetsInput) == kNoValue &&
          (layer.cell == op::Cell::kLstm || node.outputs.size() < 3);
 }
 

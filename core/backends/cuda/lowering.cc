@@ -6,6 +6,7 @@
 #include "core/base/checked.h"
 #include "core/base/error.h"
 #include "core/graph/inference.h"
+#include "core/graph/ops/image.h"
 #include "core/graph/ops/linear.h"
 #include "core/graph/ops/movement.h"
 #include "core/runtime/arena.h"
@@ -96,6 +97,13 @@ Plan Lowering::run(std::span<const Tensor> inputs, Evaluator evaluate) {
 // Empty tensors stay on the host. So does light work on what the host has just made, unless that is large.
 bool Lowering::belongs_on_device(const Node& each) const {
   constexpr int64_t kWorthCopying = 1 << 16;
+  // A shape can be known although the numbers that lead to it are not.
+  const size_t needed = each.op.is<op::Pad>()                                 ? 2
+                        : each.op.is<op::Slice>() || each.op.is<op::Resize>() ? each.inputs.size()
+                                                                              : 0;
+  for (size_t i = 1; i < needed; ++i) {
+    if (has_input(i) && known_input(i) == nullptr) return false;
+  }
   bool all_on_host = true;
   for (const std::vector<ValueId>* ids : {&each.inputs, &each.outputs}) {
     for (const ValueId id : *ids) {
