@@ -22,6 +22,8 @@ class Case:
 
 def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
     reads = RUNTIMES[runtime].reads
+    if reads in ("onnx", "ncnn") and not model.has_onnx:
+        return None
     if reads == "ncnn":
         # It takes one picture at a time.
         (first, *others) = inputs.values()
@@ -35,6 +37,9 @@ def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
 def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int) -> Case:
     inputs = model.inputs(batch)
     files = {name: file for name in runtimes if (file := file_for(name, model, inputs))}
+    outputs = load_original(model.graph())(inputs)
+    if not model.has_onnx:
+        return Case(files, inputs, Settings(threads), {str(i): output for i, output in enumerate(outputs)})
     graph = onnx.load(model.onnx(), load_external_data=False).graph
     shapes = {name: list(array.shape) for name, array in inputs.items()}
     axes = {
@@ -43,6 +48,5 @@ def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int) -> 
         for axis, size in zip(port.type.tensor_type.shape.dim, shapes.get(port.name, []), strict=False)
         if axis.dim_param
     }
-    outputs = load_original(model.graph())(inputs)
     expected = dict(zip((port.name for port in graph.output), outputs, strict=True))
     return Case(files, inputs, Settings(threads, shapes, axes), expected)

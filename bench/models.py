@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -68,12 +69,25 @@ TRAINED = {
     "ppocr_det": ("paddle/ch_PP-OCRv3_det/inference.pdmodel", Picture("x", _TEXT, (-2.1, 2.4))),
     "ppocr_cls": ("paddle/ch_ppocr_mobile_v2.0_cls/inference.pdmodel", Picture("x", _TEXT, (-1, 1))),
     "ppocr_cls_onnx": ("onnx/ppocr_cls/ch_ppocr_mobile_v2.0_cls_infer.onnx", Picture("x", _TEXT, (-1, 1))),
+    "ppocr_rec": ("paddle/en_number_mobile_v2.0_rec/inference.pdmodel", Picture("x", "images/ocr/future.png", (-1, 1))),
+    "blazeface": ("paddle/blazeface_fluid/__model__", Picture("image", _FACE, (-0.9, 1.1))),
     "mtcnn_pnet": ("paddle/mtcnn_pnet/PNet.pdmodel", Picture("x", _FACE, (-1, 1))),
     "face_mask": ("paddle/face_mask_detection/__model__", Picture("data", _FACE, (0, 1))),
     "yunet": ("onnx/yunet/yunet_n_320_320.onnx", Picture("input", _FACE, (0, 255))),
     "picodet": ("onnx/picodet_xs/picodet_xs_320_processed.onnx", Picture("image", _FACE, (-2.1, 2.4))),
     "mnist": ("onnx/mnist/mnist.onnx", Picture("Input3", "images/mnist/digit3_a.png", (0, 1), channels=1)),
 }
+
+
+LAC = "paddle/lac_seg_lod/__model__"
+
+
+def sentences(*lengths: int) -> dict[str, Any]:
+    """Character ids for LAC."""
+    import oarlock
+
+    ids = np.random.default_rng(lengths).integers(0, 8224, (sum(lengths), 1))
+    return {"words": oarlock.Sequences(ids, [np.cumsum([0, *lengths])])}
 
 
 def token_ids(batch: int, length: int) -> np.ndarray:
@@ -112,6 +126,7 @@ class Model:
     has_free_batch: bool = True
     on_request: bool = False  # It needs a large download.
     published_onnx: str | None = None  # A trained file of the same network, for rivals in place of a conversion.
+    has_onnx: bool = True  # Otherwise the converter refuses it, and only Paddle Inference is a rival.
     conversion_options: tuple[str, ...] = ()
 
     def onnx(self) -> Path:
@@ -148,6 +163,8 @@ MODELS = {
     for model in [
         _trained("ppocr_det", 640, 640),
         _CLS,
+        _trained("ppocr_rec", 32, 320),
+        replace(_trained("blazeface", 512, 512), has_onnx=False),
         replace(_trained("mtcnn_pnet", 240, 320), conversion_options=("--keep-axes",)),
         _trained("yunet", 320, 320),
         _trained("picodet", 320, 320),
@@ -162,6 +179,9 @@ MODELS = {
         _pytorch("bert", partial(tokens, 128), DENSE),
         _synthetic("bilstm", RECURRENT, lambda batch: {"x": noise(100, batch, 256)}),
         _synthetic("bigru", RECURRENT, lambda batch: {"x": noise(100, batch, 256)}),
+        Model(
+            "lac", RECURRENT, partial(trained, LAC), lambda batch: sentences(*[30, 9, 52, 17] * batch), has_onnx=False
+        ),
         _synthetic("perceptron", TINY, lambda batch: {"x": noise(batch, 32)}),
         replace(_trained("ppocr_det", 736, 416), name="ppocr_det_736x416", group=HELD_BACK),
         replace(_CLS, name="ppocr_cls_6_lines", group=HELD_BACK, inputs=lambda batch: _CLS.inputs(6 * batch)),

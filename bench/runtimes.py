@@ -34,6 +34,7 @@ class Settings:
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
     """The largest difference over the largest expected magnitude; infinite if the shapes differ or there is a NaN."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
     if actual.shape != expected.shape:
         return np.inf
     difference = np.abs(actual.astype(np.float64) - expected).max(initial=0)
@@ -97,16 +98,18 @@ def load_paddle(graph: Path, settings: Settings, optimised: bool = True) -> Run:
     config.set_cpu_math_library_num_threads(settings.threads)
     config.switch_ir_optim(optimised)
     if optimised:
-        config.enable_onednn()
+        config.enable_mkldnn()
     else:
-        config.disable_onednn()
+        config.disable_mkldnn()
     predictor = inference.create_predictor(config)
     handles = {name: predictor.get_input_handle(name) for name in predictor.get_input_names()}
     outputs = [predictor.get_output_handle(name) for name in predictor.get_output_names()]
 
     def run(inputs: Arrays) -> list[np.ndarray]:
         for name, handle in handles.items():
-            handle.copy_from_cpu(inputs[name])
+            handle.copy_from_cpu(np.asarray(inputs[name]))
+            if offsets := getattr(inputs[name], "offsets", None):
+                handle.set_lod(offsets)
         predictor.run()
         return [output.copy_to_cpu() for output in outputs]
 

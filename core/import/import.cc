@@ -38,8 +38,9 @@ ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const Impor
   if (legacy::is_model(graph)) return {legacy::import_model(files, options), "legacy Paddle"};
 #endif
 #if OARLOCK_WITH_PADDLE
-  formats += " Paddle (.pdmodel, __model__),";
+  formats += " Paddle (.pdmodel, .json, __model__),";
   if (is_program_desc(graph)) return {import_program_desc(files, options), "Paddle ProgramDesc"};
+  if (is_pir_json(graph)) return {import_pir_json(files, options), "Paddle PIR"};
   refuse_other_paddle_file(graph);
 #endif
 #if OARLOCK_WITH_ONNX

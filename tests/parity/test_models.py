@@ -2,18 +2,21 @@
 
 from functools import partial
 
+import numpy as np
 import oarlock
 import pytest
 
 from bench import exports, models
 from bench.runtimes import load_original
-from tests.parity.interfaces import assert_same, through_c, through_command, through_legacy_calls
+from tests.parity import tensor_stream
+from tests.parity.interfaces import assert_same, c_program, call, through_c, through_command, through_legacy_calls
 
 # Height, width and batch.
 LINES = [(48, 192, 1), (48, 192, 6), (32, 100, 2)]
 SIZES = {
     "ppocr_det": [(640, 640, 1), (192, 352, 2), (96, 960, 1)],
     "ppocr_cls": LINES,
+    "ppocr_rec": [(32, 320, 1), (32, 100, 3)],
     "ppocr_cls_onnx": LINES[:2],
     "mtcnn_pnet": [(240, 320, 1), (12, 12, 5), (37, 53, 2), (12, 41, 1)],
     "face_mask": [(260, 260, 1), (260, 260, 3)],
@@ -61,6 +64,29 @@ def test_trained_model(name, tmp_path):
 
 def test_fluid_folder_with_a_file_for_each_weight(tmp_path):
     check_every_interface(trained("paddle/fit_a_line/__model__"), [models.noise(1, 13), models.noise(7, 13)], tmp_path)
+
+
+def test_detector_gives_each_images_boxes():
+    path, picture = models.TRAINED["blazeface"]
+    graph = trained(path)
+    original, model = load_original(graph), oarlock.Model(graph)
+    inputs = picture(256, 320, 2)
+    (boxes,) = model.run(inputs).values()
+    assert_same([boxes.values], original(inputs))
+    alone = [len(original({"image": image[None]})[0]) for image in inputs["image"]]
+    assert boxes.offsets == [[0, alone[0], sum(alone)]]
+
+
+def test_sentences_of_different_lengths(tmp_path):
+    graph, inputs = trained(models.LAC), models.sentences(30, 1, 52, 17)
+    words, expected = inputs["words"], load_original(graph)(inputs)
+    (tags,) = oarlock.Model(graph).run(inputs).values()
+    assert_same([tags.values], expected)
+    assert tags.offsets == words.offsets
+    # To C and to the command, offsets are tensors like any other.
+    offsets = np.array(words.offsets[0])
+    received = call(c_program("run_model"), graph, stdin=tensor_stream.encode([words.values, offsets]))
+    assert_same(tensor_stream.decode(received, [np.int64, np.int64]), [*expected, offsets])
 
 
 @pytest.mark.parametrize("name", GENERATED)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bench.models import noise
-from tests.parity.paddle_operator import Case, Weight, check
+from tests.parity.paddle_operator import Case, Weight, check, grid
 
 INT32, INT64, FLOAT32 = 2, 3, 5
 IMAGE = noise(2, 6, 9, 11)
@@ -22,10 +22,6 @@ def weight(*shape):
 
 def ints(*values):
     return np.array(values, np.int32)
-
-
-def grid(**choices):
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
 def in_layout(array, layout):

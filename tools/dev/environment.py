@@ -13,6 +13,8 @@ RIVALS = DEPS / "rivals"
 RIVALS_PYTHON = RIVALS / "bin" / "python"
 FRAMEWORKS = DEPS / "frameworks"
 FRAMEWORKS_PYTHON = FRAMEWORKS / "bin" / "python"
+PADDLE2 = DEPS / "paddle2"
+PADDLE2_PYTHON = PADDLE2 / "bin" / "python"
 
 
 @cache
@@ -48,6 +50,12 @@ def rivals() -> dict[str, str]:
 def frameworks() -> dict[str, str]:
     """The base environment, with a Python that has TensorFlow and OpenCV 4."""
     return _with_own_python(FRAMEWORKS)
+
+
+@cache
+def paddle2() -> dict[str, str]:
+    """The base environment, with a Python that has PaddlePaddle 2."""
+    return _with_own_python(PADDLE2)
 
 
 def _with_own_python(prefix: Path) -> dict[str, str]:

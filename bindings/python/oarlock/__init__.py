@@ -23,6 +23,7 @@ from oarlock._image import ImageMapping, image_to_tensor
 from oarlock._model import Model, Step, TensorInfo, merge
 from oarlock._native import CancelToken, DeviceArray
 from oarlock._pinned import pinned_zeros
+from oarlock._sequences import Sequences
 
 __all__ = [
     "CancelToken",
@@ -37,6 +38,7 @@ __all__ = [
     "InvalidModelError",
     "Model",
     "OutOfMemoryError",
+    "Sequences",
     "Step",
     "TensorInfo",
     "UnsupportedError",

@@ -3,13 +3,13 @@
 import functools
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from oarlock import _native
+from oarlock import _native, _sequences
 
 FilePath = str | os.PathLike[str]
 Bytes = bytes | bytearray | memoryview
@@ -24,6 +24,7 @@ class TensorInfo:
     dtype: np.dtype[Any]
     shape: tuple[int | None, ...] | None
     is_list: bool = False
+    levels: int = 0  # If not 0, the value is a Sequences with this many levels of offsets.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,18 @@ class Model(_native.Model):
         self.format, self.device, self.threads, self.parameter_count, input_ports, output_ports = self._describe()
         self.inputs = [_tensor_info(*port) for port in input_ports]
         self.outputs = [_tensor_info(*port) for port in output_ports]
+        if self.format.startswith("Paddle"):
+            self.inputs, self.outputs = _fold_levels(self.inputs), _fold_levels(self.outputs)
+        if any(info.levels for info in self.inputs + self.outputs):
+            # Other models keep the native method, with nothing in between.
+            self.run = self._run_sequences  # type: ignore[method-assign]
+
+    def _run_sequences(self, inputs: Mapping[str, Any], **options: Any) -> dict[str, Any]:
+        results = super().run(self._plain(inputs), **options)
+        return {info.name: _sequences.gather(results, info.name, info.levels) for info in self.outputs}
+
+    def _plain(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        return _sequences.scatter(inputs, {info.name: info.levels for info in self.inputs if info.levels})
 
     def steps(self) -> list[Step]:
         """What the model was compiled to."""
@@ -102,7 +115,7 @@ class Model(_native.Model):
 
     def profile(self, inputs: Mapping[str, Any]) -> list[Step]:
         """Runs the model once, and returns what each step cost."""
-        return [Step(*row) for row in self._steps(inputs)]
+        return [Step(*row) for row in self._steps(self._plain(inputs))]
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -128,6 +141,17 @@ def _encode(path: FilePath) -> bytes:
         return os.fsencode(path)
     except UnicodeEncodeError:  # The locale is not UTF-8, but the library always is.
         return os.fspath(path).encode()
+
+
+def _fold_levels(ports: list[TensorInfo]) -> list[TensorInfo]:
+    """The library lists each level of a tensor's offsets as a port of its own, right after it."""
+    folded: list[TensorInfo] = []
+    for port in ports:
+        if folded and port.name == _sequences.level_name(folded[-1].name, folded[-1].levels):
+            folded[-1] = replace(folded[-1], levels=folded[-1].levels + 1)
+        else:
+            folded.append(port)
+    return folded
 
 
 def _tensor_info(name: str, dtype: np.dtype[Any], axes: list[int] | None, is_list: bool) -> TensorInfo:

@@ -99,6 +99,40 @@ void suppress(const op::MulticlassNms& op, const float* boxes, std::vector<std::
   }
 }
 
+// Appends to `kept` the candidates of one class, with their scores lowered.
+void decay(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* boxes,
+           std::span<const Detection> candidates, std::vector<Detection>& kept) {
+  std::vector<float> covered(candidates.size());  // Each one's largest overlap with a better one.
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    float least = rule.gaussian ? 0 : 1;  // The factor, or its logarithm.
+    for (size_t j = 0; j < i; ++j) {
+      const float shared = overlap(boxes + candidates[i].box * 4, boxes + candidates[j].box * 4, op.inclusive ? 1 : 0);
+      covered[i] = std::max(covered[i], shared);
+      least = std::min(least, rule.gaussian ? (covered[j] * covered[j] - shared * shared) * rule.sigma
+                                            : (1 - shared) / (1 - covered[j]));
+    }
+    const float score = candidates[i].score * (rule.gaussian ? std::exp(least) : least);
+    if (score > rule.post_threshold) kept.push_back({score, candidates[i].label, candidates[i].box});
+  }
+}
+
+// Leaves the image's best in the first class's list, best first.
+void decay_all(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* boxes,
+               std::vector<std::vector<Detection>>& classes) {
+  const auto keep_best = [](std::vector<Detection>& detections, int64_t limit) {
+    std::ranges::stable_sort(detections, std::greater(), &Detection::score);
+    if (limit >= 0 && limit < std::ssize(detections)) detections.resize(static_cast<size_t>(limit));
+  };
+  std::vector<Detection> kept;
+  for (std::vector<Detection>& candidates : classes) {
+    keep_best(candidates, op.candidates);
+    decay(op, rule, boxes, candidates, kept);
+    candidates.clear();
+  }
+  keep_best(kept, op.keep);
+  if (!classes.empty()) classes[0] = std::move(kept);
+}
+
 void multiclass_nms(const op::MulticlassNms& op, const Call& call) {
   const Shape& shape = call.inputs[1].shape();
   const float* boxes = call.inputs[0].data<float>();
@@ -114,7 +148,7 @@ void multiclass_nms(const op::MulticlassNms& op, const Call& call) {
         classes[static_cast<size_t>(label)].push_back({*score, label, box});
       }
     }
-    suppress(op, boxes, classes);
+    op.matrix ? decay_all(op, *op.matrix, boxes, classes) : suppress(op, boxes, classes);
     for (std::vector<Detection>& kept : classes) {
       for (const Detection& detection : kept) {
         rows.insert(rows.end(), {static_cast<float>(image), static_cast<float>(detection.label), detection.score});

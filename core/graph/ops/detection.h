@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/graph/op.h"
@@ -37,6 +38,13 @@ struct DecodeBoxes {
   void infer(Inference& inference) const;
 };
 
+// Lowers each score by how much better boxes overlap its own, instead of dropping the box.
+struct MatrixNms {
+  float post_threshold = 0;  // Lowered scores must lie above it.
+  bool gaussian = false;     // Otherwise the decay is linear.
+  float sigma = 2;
+};
+
 // Greedy non-maximum suppression within each class, then a cut to each image's best.
 // Inputs: boxes [N, M, 4], scores [N, M, classes].
 // Outputs: rows of image, class, score and box [K, 7], ordered by image, class and falling score; the images' offsets
@@ -50,6 +58,7 @@ struct MulticlassNms {
   float eta = 1;           // While the overlap threshold is above 0.5, each kept box multiplies it by this.
   int64_t keep = -1;       // The most for one image; negative means all.
   bool inclusive = false;  // As for DecodeBoxes.
+  std::optional<MatrixNms> matrix = {};  // Replaces the greedy rule, and orders an image's rows by score alone.
   void infer(Inference& inference) const;
 };
 

@@ -26,11 +26,10 @@ bool is_idle_fusion(const Attribute& attribute) {
 
 }  // namespace
 
-Call::Call(const Program& program, const Operator& source, const Scope& scope, Builder& builder)
-    : program_(program),
+Call::Call(Block& block, const Operator& source)
+    : block_(block),
       source_(source),
-      scope_(scope),
-      builder_(builder),
+      builder_(block.region().builder()),
       is_input_read_(source.inputs.size()),
       is_attribute_read_(source.attributes.size()) {}
 
@@ -41,19 +40,14 @@ const Attribute* Call::find_attribute(std::string_view name) {
 }
 
 std::optional<int> Call::declared_rank(std::string_view variable) const {
-  const auto found = program_.variables.find(variable);
-  if (found == program_.variables.end() || !found->second.declared) return std::nullopt;
-  return found->second.declared->shape->rank();
+  const std::optional<TensorType>& declared = block_.variable(variable).declared;
+  return declared ? std::optional(declared->shape->rank()) : std::nullopt;
 }
 
 std::vector<ValueId> Call::inputs(std::string_view slot) {
   std::vector<ValueId> values;
   if (const Slot* found = find_input(slot)) {
-    for (const std::string& variable : found->variables) {
-      const auto value = scope_.find(variable);
-      require(value != scope_.end(), "nothing writes its input ", quote(variable));
-      values.push_back(value->second);
-    }
+    for (const std::string& variable : found->variables) values.push_back(block_.get(variable).rows.id());
   }
   return values;
 }
@@ -70,11 +64,43 @@ ValueId Call::input(std::string_view slot) {
   return value;
 }
 
+ValueId Call::ranked(ValueId value, std::string_view variable) {
+  if (builder_.type(value).shape || builder_.type(value).is_list) return value;
+  const std::optional<int> rank = declared_rank(variable);
+  return rank ? builder_.reshape(value, Dims::filled(*rank, 0)) : value;
+}
+
 ValueId Call::ranked_input(std::string_view slot) {
   const ValueId value = input(slot);
-  if (builder_.type(value).shape) return value;
-  const std::optional<int> rank = declared_rank(find_input(slot)->variables[0]);
-  return rank ? builder_.reshape(value, Dims::filled(*rank, 0)) : value;
+  return ranked(value, find_input(slot)->variables[0]);
+}
+
+std::vector<Sequences> Call::all_sequences(std::string_view slot, size_t levels) {
+  const Slot* found = find_input(slot);
+  require(found != nullptr, "its input ", slot, " is missing");
+  std::vector<Sequences> all;
+  for (const std::string& variable : found->variables) {
+    Sequences& one = all.emplace_back(block_.get(variable));
+    one.rows = wrap(ranked(one.rows.id(), variable));
+    require(one.levels.size() >= levels, "its input ", slot, " needs ", levels, " levels of sequences (LoD), but has ",
+            one.levels.size());
+  }
+  return all;
+}
+
+Sequences Call::sequences(std::string_view slot, size_t levels) {
+  input(slot);
+  return all_sequences(slot, levels)[0];
+}
+
+Terms Call::terms(std::string_view slot) {
+  Terms all;
+  for (const Sequences& one : all_sequences(slot, 0)) all.push_back(one.rows);
+  return all;
+}
+
+Term Call::floats(const std::vector<double>& values) const {
+  return wrap(builder_.constant(Tensor::from<double>({std::ssize(values)}, values))).cast(DType::kFloat32);
 }
 
 Tensor Call::constant(ValueId value, std::string_view what) const {
@@ -134,6 +160,18 @@ std::string_view Call::text(std::string_view name, std::string_view fallback) {
   return attribute->texts[0];
 }
 
+size_t Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) {
+  const std::string_view chosen = text(name, *choices.begin());
+  const auto* const found = std::ranges::find(choices, chosen);
+  if (found == choices.end()) unsupported("the ", name, " ", quote(chosen));
+  return static_cast<size_t>(found - choices.begin());
+}
+
+std::vector<std::string> Call::texts(std::string_view name) {
+  const Attribute* attribute = find_attribute(name);
+  return attribute == nullptr ? std::vector<std::string>() : attribute->texts;
+}
+
 DType Call::dtype(std::string_view name, DType fallback) {
   const int64_t code = integer(name, -1);
   if (code < 0) return fallback;
@@ -174,14 +212,30 @@ size_t Call::output_count(std::string_view slot) const {
 }
 
 void Call::set_output(std::string_view slot, ValueId value, size_t index) {
+  Sequences result{wrap(value)};
+  for (const std::string_view main : {"X", "Input", "Ids"}) {
+    const auto found = std::ranges::find(source_.inputs, main, &Slot::name);
+    if (found == source_.inputs.end()) continue;
+    const Sequences input = block_.get(found->variables[0]);
+    if (input.rows.type().is_list == result.rows.type().is_list) result.levels = input.levels;
+    break;
+  }
+  set_sequences(slot, std::move(result), index);
+}
+
+void Call::set_optional(std::string_view slot, Term value, size_t index) {
+  if (index < output_count(slot)) set_sequences(slot, {value}, index);
+}
+
+void Call::set_sequences(std::string_view slot, Sequences value, size_t index) {
   require(index < output_count(slot), "its output ", slot, " is missing");
   const std::string& variable = std::ranges::find(source_.outputs, slot, &Slot::name)->variables[index];
   // Before version 2.5 Paddle had no scalars, and operators gave a vector of one in their place.
-  if (builder_.type(value).shape == Shape{} && declared_rank(variable) == 1) value = builder_.reshape(value, {1});
-  written_.emplace_back(variable, value);
+  if (value.rows.has_rank(0) && declared_rank(variable) == 1) value.rows = value.rows.reshape({1});
+  set_variable(variable, std::move(value));
 }
 
-std::vector<std::pair<std::string_view, ValueId>> Call::finish() && {
+Call::Written Call::finish() && {
   for (size_t i = 0; i < source_.inputs.size(); ++i) {
     if (!is_input_read_[i]) unsupported("the input ", quote(source_.inputs[i].name));
   }

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/import/paddle/convert.h"
+#include "core/import/paddle/pir.h"
 #include "core/import/paddle/program_desc.h"
 #include "core/import/paddle/weights.h"
 
@@ -20,15 +21,23 @@ Graph import_program_desc(const ModelFiles& files, const ImportOptions& options)
   return paddle::convert(paddle::read_program_desc(files.graph()), files, options);
 }
 
+bool is_pir_json(const Blob& blob) {
+  const std::string head = blob.head(256);
+  const size_t first = head.find_first_not_of("\xef\xbb\xbf \t\r\n");
+  return first != std::string::npos && head[first] == '{' &&
+         (head.find("\"base_code\"") != std::string::npos || head.find("\"regions\"") != std::string::npos);
+}
+
+Graph import_pir_json(const ModelFiles& files, const ImportOptions& options) {
+  const paddle::Program program = paddle::read_pir(files.graph());
+  return paddle::convert(program, files, options);
+}
+
 void refuse_other_paddle_file(const Blob& blob) {
   if (paddle::is_weights_file(blob)) {
     fail(ErrorCode::kInvalidModel, quote(blob.name()),
-         " looks like Paddle weights, which have no graph; pass the .pdmodel or __model__ file that goes with them");
-  }
-  if (blob.head(64).find("\"base_code\"") != std::string::npos) {
-    fail(ErrorCode::kUnsupported, quote(blob.name()),
-         " is a Paddle 3 JSON graph, which is not supported; save the model with FLAGS_enable_pir_api=0 in the "
-         "environment to get a .pdmodel");
+         " looks like Paddle weights, which have no graph; pass the .pdmodel, .json or __model__ file that goes with "
+         "them");
   }
 }
 

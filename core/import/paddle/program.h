@@ -11,6 +11,9 @@
 
 namespace oarlock::paddle {
 
+constexpr int kMaxNesting = 16;  // Of bodies.
+constexpr size_t kMaxLevels = 8;
+
 struct Slot {
   std::string name;
   std::vector<std::string> variables;  // Never empty.
@@ -29,11 +32,14 @@ struct Operator {
   std::string type;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
-  std::vector<Attribute> attributes;  // Without those that is_inert() accepts.
+  std::vector<Attribute> attributes;               // Without those that is_inert() accepts.
+  std::vector<std::vector<Operator>> bodies = {};  // A loop's one, or a branch's one or two.
 };
 
 struct Variable {
   std::optional<TensorType> declared;  // Empty unless it is a dense tensor of an element type that we have.
+  std::optional<DType> item_type;      // Set if it is an array of tensors.
+  size_t levels = 0;                   // Of sequence offsets, which Paddle calls LoD.
   bool is_weight = false;
 };
 

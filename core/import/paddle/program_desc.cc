@@ -19,6 +19,7 @@ constexpr int kBlocksField = 1;     // Of ProgramDesc.
 constexpr int kVariablesField = 3;  // Of BlockDesc.
 constexpr int kOperatorsField = 4;
 
+constexpr int kArrayKind = 13;
 // Kinds of variable that are persistable but have no record in the weights.
 constexpr int kFeedKind = 9;
 constexpr int kFetchKind = 10;
@@ -57,19 +58,32 @@ class Reader {
 
   Program read() && {
     stream_protobuf(blob_, "Paddle graph", [&](CodedInputStream& input) {
-      // Later blocks are the bodies of control-flow operators.
-      bool is_first = true;
-      return for_each_message(input, [&](int field) {
-        return field != kBlocksField || !std::exchange(is_first, false) || read_block(input);
-      });
+      return for_each_message(input, [&](int field) { return field != kBlocksField || read_block(input); });
     });
+    if (!blocks_.empty()) program_.operators = take_block(0, 0);
     for (auto& [column, name] : feeds_) program_.inputs.push_back(std::move(name));
     for (auto& [column, name] : fetches_) program_.outputs.push_back(std::move(name));
     return std::move(program_);
   }
 
  private:
+  // Later blocks are the bodies of control-flow operators. Each is taken once, so none can hold itself.
+  std::vector<Operator> take_block(int64_t index, int depth) {
+    if (index < 0 || index >= std::ssize(blocks_) || depth > kMaxNesting) {
+      fail(ErrorCode::kInvalidModel, quote(blob_.name()), " has a body that is missing or is nested too deeply");
+    }
+    std::vector<Operator> operators = std::exchange(blocks_[static_cast<size_t>(index)], {});
+    for (Operator& owner : operators) {
+      const auto body = std::ranges::find(owner.attributes, "sub_block", &Attribute::name);
+      if (body == owner.attributes.end() || body->integers.empty()) continue;
+      owner.bodies.push_back(take_block(body->integers[0], depth + 1));
+      owner.attributes.erase(body);
+    }
+    return operators;
+  }
+
   bool read_block(CodedInputStream& input) {
+    blocks_.emplace_back();
     return for_each_message(input, [&](int field) {
       if (field == kVariablesField) return variable_.ParsePartialFromCodedStream(&input) && add_variable();
       if (field == kOperatorsField) return operator_.ParsePartialFromCodedStream(&input) && add_operator();
@@ -78,11 +92,18 @@ class Reader {
   }
 
   bool add_variable() {
-    Variable& variable = program_.variables[variable_.name()];
+    const auto [entry, is_new] = program_.variables.try_emplace(variable_.name());
+    if (!is_new) return true;
+    Variable& variable = entry->second;
     const int kind = variable_.type().kind();
     if (variable_.type().has_dense()) variable.declared = type_of(variable_.type().dense().tensor());
-    variable.is_weight = variable_.persistable() && kind != kFeedKind && kind != kFetchKind && kind != kRawKind;
-    return !variable_.name().empty();
+    if (kind == kArrayKind) {
+      variable.item_type = element_type(variable_.type().array().tensor().data_type()).value_or(DType::kFloat32);
+    }
+    variable.levels = variable_.type().dense().lod_level();
+    variable.is_weight =
+        blocks_.size() == 1 && variable_.persistable() && kind != kFeedKind && kind != kFetchKind && kind != kRawKind;
+    return !variable_.name().empty() && variable.levels <= kMaxLevels;
   }
 
   bool add_operator() {
@@ -94,7 +115,7 @@ class Reader {
     }
     if (added.type == "feed") return add_port(feeds_, added.outputs, added.attributes);
     if (added.type == "fetch") return add_port(fetches_, added.inputs, added.attributes);
-    program_.operators.push_back(std::move(added));
+    blocks_.back().push_back(std::move(added));
     return true;
   }
 
@@ -132,6 +153,7 @@ class Reader {
 
   const Blob& blob_;
   Program program_;
+  std::vector<std::vector<Operator>> blocks_;
   std::multimap<int64_t, std::string> feeds_;
   std::multimap<int64_t, std::string> fetches_;
   // Reused, so that their strings are allocated once.

@@ -5,6 +5,7 @@
 
 #include "core/graph/ops/indexing.h"
 #include "core/graph/ops/movement.h"
+#include "core/graph/patches.h"
 #include "core/import/onnx/operator_table.h"
 #include "core/import/onnx/operators/shared.h"
 
@@ -24,12 +25,7 @@ Term grid_sample(SourceNode& node) {
                               aligned ? op::Border::kReflect : op::Border::kSymmetric};
   const op::GridSample sample{kModes[node.choice("mode", {"linear", "bilinear", "cubic", "bicubic", "nearest"})],
                               borders[node.choice("padding_mode", {"zeros", "border", "reflection"})]};
-  const Term x = node.input(0);
-  const Term grid = node.input(1).widened();
-  const int rank = x.type().shape ? x.rank() : grid.rank();
-  const Term sizes = x.shape().slice(0, -1, 1, -1).cast(grid.dtype());
-  const Term points = aligned ? (grid + 1) / 2 * (sizes - 1) : ((grid + 1) * sizes - 1) / 2;
-  return x.channels_last(rank).apply(sample, {points}).channels_first(rank);
+  return sample_grid(sample, node.input(0), node.input(1), aligned);
 }
 
 Term affine_grid(SourceNode& node) {
@@ -75,13 +71,6 @@ Term max_roi_pool(SourceNode& node) {
   return pool_regions(pool, node.input(0), node.input(1).slice(1, 1, 5), node.input(1).at(0, 1).cast(DType::kInt64));
 }
 
-// What each kernel position of each window reads along `axis` of the padded image, as [kernel..., windows...].
-Term window_coordinates(const op::Window& window, Term kernel, Term windows, int axis) {
-  const Term all = kernel.scalar(0).expand(kernel.ints({kernel, windows}));
-  return all + (count_to(kernel.at(axis)) * window.dilations[axis]).along(all, axis) +
-         (count_to(windows.at(axis)) * window.strides[axis]).along(all, window.rank() + axis);
-}
-
 Term col2im(SourceNode& node) {
   const Term x = node.input(0);
   const Term kernel = node.input(2);
@@ -105,29 +94,11 @@ Term col2im(SourceNode& node) {
 
 // Samples each window at its shifted positions, then multiplies those patches by the weights.
 Term deform_conv(SourceNode& node) {
-  const Term x = node.input(0);
   const Term weights = node.input(1);
-  const Term offsets = node.input(2);
   const op::Window window = read_window(node, read_kernel(node, weights));
-  const int rank = spatial_rank(window.rank());
-  const int64_t groups = node.integer("group", 1);
-  const Term images = x.size(0) * node.integer("offset_group", 1);
-  const int64_t taps = window.kernel.count();
-
-  const Term shifts = offsets.reshape(x.ints({images, taps, rank, offsets.count(2)}));
-  std::vector<Term> coordinates;
-  for (int axis = rank - 1; axis >= 0; --axis) {
-    const Term base =
-        window_coordinates(window, x.ints(window.kernel.span()), offsets.sizes(2), axis) - window.pads_begin[axis];
-    coordinates.push_back(
-        (shifts.at(axis, 2).widened() + base.reshape({taps, -1}).cast(shifts.widened().dtype())).unsqueeze({3}));
-  }
-  const Term planes = x.reshape(x.ints({images, -1, x.sizes(2)})).channels_last(rank + 2);
-  Term patches = planes.apply(op::GridSample{}, {join(coordinates, 3)});
-  if (node.input(4)) patches = patches * node.input(4).reshape(x.ints({images, taps, -1, 1}));
-  const Term columns = patches.transpose({0, 3, 1, 2}).reshape(x.ints({x.size(0), groups, -1, offsets.count(2)}));
-  const Term y = matmul(weights.reshape(x.ints({groups, -1, weights.count(1)})), columns)
-                     .reshape(x.ints({x.size(0), weights.size(0), offsets.sizes(2)}));
+  spatial_rank(window.rank());
+  const Term y = deformable_convolution(node.input(0), weights, node.input(2), node.input(4), window,
+                                        node.integer("group", 1), node.integer("offset_group", 1));
   return node.input(3) ? y + node.input(3).along(y, 1) : y;
 }
 

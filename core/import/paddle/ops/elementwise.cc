@@ -162,6 +162,26 @@ void swapped_binary(Call& call, Builder& builder) {
   call.set_output("Out", builder.binary(kKind, y, x));
 }
 
+void not_equal(Call& call, Builder& builder) {
+  const auto [x, y] = aligned_operands(call, builder);
+  call.set_output("Out", builder.unary(kNot, builder.binary(kEqual, x, y)));
+}
+
+template <op::BinaryKind kKind>
+void logical(Call& call) {
+  call.set_output("Out", call.term("X").cast(DType::kBool).binary(kKind, call.term("Y").cast(DType::kBool)));
+}
+
+void logical_not(Call& call) { call.set_output("Out", call.term("X").cast(DType::kBool).unary(kNot)); }
+
+template <op::BinaryKind kKind>
+void activated_binary(Call& call, Builder& builder) {
+  const auto [x, y] = aligned_operands(call, builder);
+  const ValueId z = builder.binary(kKind, x, y);
+  const size_t kind = call.choice("act_type", {"relu", "tanh", "sigmoid"});
+  call.set_output("Out", kind == 0 ? builder.relu(z) : builder.unary(kind == 1 ? kTanh : kSigmoid, z));
+}
+
 void floor_divide(Call& call, Builder& builder) {
   const auto [x, y] = aligned_operands(call, builder);
   call.set_output("Out", builder.binary(kDiv, builder.binary(kSub, x, builder.binary(kFloorMod, x, y)), y));
@@ -202,6 +222,20 @@ constexpr Conversion kConversions[] = {
     {"exp", unary<kExp>},
     {"log", unary<kLog>},
     {"reciprocal", unary<kReciprocal>},
+    {"sign", unary<kSign>},
+    {"tan", unary<kTan>},
+    {"asin", unary<kAsin>},
+    {"acos", unary<kAcos>},
+    {"atan", unary<kAtan>},
+    {"sinh", unary<kSinh>},
+    {"cosh", unary<kCosh>},
+    {"asinh", unary<kAsinh>},
+    {"acosh", unary<kAcosh>},
+    {"atanh", unary<kAtanh>},
+    {"expm1", unary<kExpm1>},
+    {"log1p", unary<kLog1p>},
+    {"negative", unary<kNeg>},
+    {"isnan_v2", unary<kIsNan>},
     {"sqrt", unary<kSqrt>},
     {"rsqrt", reciprocal_root},
     {"square", square},
@@ -223,6 +257,22 @@ constexpr Conversion kConversions[] = {
     {"less_equal", binary<kLessEqual>},
     {"greater_than", swapped_binary<kLess>},
     {"greater_equal", swapped_binary<kLessEqual>},
+    {"equal", binary<kEqual>},
+    {"not_equal", not_equal},
+    {"logical_not", logical_not},
+    {"bitwise_not", unary<kNot>},
+    {"logical_and", logical<kAnd>},
+    {"logical_or", logical<kOr>},
+    {"logical_xor", logical<kXor>},
+    {"bitwise_and", binary<kAnd>},
+    {"bitwise_or", binary<kOr>},
+    {"bitwise_xor", binary<kXor>},
+    {"fusion_elementwise_add_activation", activated_binary<kAdd>},
+    {"fusion_elementwise_sub_activation", activated_binary<kSub>},
+    {"fusion_elementwise_mul_activation", activated_binary<kMul>},
+    {"fusion_elementwise_div_activation", activated_binary<kDiv>},
+    {"fusion_elementwise_max_activation", activated_binary<kMax>},
+    {"fusion_elementwise_min_activation", activated_binary<kMin>},
     {"sum", sum},
     {"where", where},
 };

@@ -35,28 +35,6 @@ Dims per_axis(Call& call, std::string_view name, int spatial, int64_t fallback) 
   return values;
 }
 
-op::Window read_window(Call& call, const Dims& kernel) {
-  const int spatial = kernel.rank();
-  op::Window window = op::Window::dense(kernel);
-  window.strides = per_axis(call, "strides", spatial, 1);
-  window.dilations = per_axis(call, "dilations", spatial, 1);
-  const Dims pads = call.dims("paddings");
-  const std::string_view algorithm = call.text("padding_algorithm", "EXPLICIT");
-  if (algorithm == "SAME") {
-    window.padding = op::Padding::kSameUpper;
-    window.dilations = Dims::filled(spatial, 1);  // Paddle drops them.
-  } else if (algorithm != "VALID" && !pads.empty()) {
-    // One entry for both ends of each axis, or the start and the end of each in turn.
-    const int step = pads.rank() / spatial;
-    Call::require(pads.rank() == spatial || pads.rank() == 2 * spatial, "its paddings ", pads, " are malformed");
-    for (int axis = 0; axis < spatial; ++axis) {
-      window.pads_begin[axis] = pads[axis * step];
-      window.pads_end[axis] = pads[axis * step + step - 1];
-    }
-  }
-  return window;
-}
-
 Dims kernel_of(Builder& builder, ValueId filter, int spatial) {
   const std::optional<Shape> shape = builder.type(filter).shape;
   if (!shape || (shape->rank() == spatial + 2 && !shape->slice(2, spatial + 2).is_known())) {
@@ -231,6 +209,28 @@ constexpr Conversion kConversions[] = {
 }  // namespace
 
 std::span<const Conversion> image_conversions() { return kConversions; }
+
+op::Window read_window(Call& call, const Dims& kernel) {
+  const int spatial = kernel.rank();
+  op::Window window = op::Window::dense(kernel);
+  window.strides = per_axis(call, "strides", spatial, 1);
+  window.dilations = per_axis(call, "dilations", spatial, 1);
+  const Dims pads = call.dims("paddings");
+  const std::string_view algorithm = call.text("padding_algorithm", "EXPLICIT");
+  if (algorithm == "SAME") {
+    window.padding = op::Padding::kSameUpper;
+    window.dilations = Dims::filled(spatial, 1);  // Paddle drops them.
+  } else if (algorithm != "VALID" && !pads.empty()) {
+    // One entry for both ends of each axis, or the start and the end of each in turn.
+    const int step = pads.rank() / spatial;
+    Call::require(pads.rank() == spatial || pads.rank() == 2 * spatial, "its paddings ", pads, " are malformed");
+    for (int axis = 0; axis < spatial; ++axis) {
+      window.pads_begin[axis] = pads[axis * step];
+      window.pads_end[axis] = pads[axis * step + step - 1];
+    }
+  }
+  return window;
+}
 
 bool is_channels_last(Call& call, std::string_view name) {
   const std::string_view layout = call.text(name, "NCHW");

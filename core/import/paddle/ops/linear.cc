@@ -63,6 +63,21 @@ void matmul(Call& call, Builder& builder) {
   call.set_output("Out", product(call, builder, call.flag("trans_x"), call.flag("trans_y")));
 }
 
+void fully_connected(Call& call) {
+  if (call.flag("padding_weights")) Call::unsupported("padded weights");
+  const Term x = call.term("Input");
+  Dims shape = Dims::filled(normalize_axis(call.integer("in_num_col_dims", 1), x.rank()), 0);
+  shape.push_back(-1);
+  Term y = oarlock::matmul(x.reshape(shape), call.term("W"));
+  if (call.has_input("Bias")) y = y + call.term("Bias").flat();
+  call.set_output("Out", call.choice("activation_type", {"", "relu"}) == 0 ? y.id() : y.builder().relu(y.id()));
+}
+
+void biased_product(Call& call, Builder& builder) {
+  const Term y = call.wrap(product(call, builder, false, call.flag("transpose_weight")));
+  call.set_output("Out", call.has_input("Bias") ? y + call.term("Bias") : y);
+}
+
 void batch_norm(Call& call, Builder& builder) {
   const bool uses_saved_statistics = call.flag("use_global_stats");
   if (call.flag("trainable_statistics") && !uses_saved_statistics) Call::unsupported("the statistics of the batch");
@@ -89,13 +104,9 @@ void affine_channel(Call& call, Builder& builder) {
 }
 
 constexpr Conversion kConversions[] = {
-    {"mul", flattening_product},
-    {"matmul", scaled_matmul},
-    {"matmul_v2", matmul},
-    {"bmm", matmul},
-    {"batch_norm", batch_norm},
-    {"sync_batch_norm", batch_norm},
-    {"affine_channel", affine_channel},
+    {"mul", flattening_product}, {"matmul", scaled_matmul},       {"matmul_v2", matmul},
+    {"fc", fully_connected},     {"linear_v2", biased_product},   {"bmm", matmul},
+    {"batch_norm", batch_norm},  {"sync_batch_norm", batch_norm}, {"affine_channel", affine_channel},
 };
 
 }  // namespace

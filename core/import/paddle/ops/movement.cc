@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/graph/ops/lists.h"
 #include "core/graph/ops/reduction.h"
 #include "core/import/paddle/conversions.h"
 
@@ -25,9 +26,9 @@ ValueId axes_product(Builder& builder, ValueId x, int first, int last) {
   return last - first == 1 ? sizes : builder.add(op::Reduce{op::ReduceKind::kProduct, true}, {sizes});
 }
 
-void reshape(Call& call, Builder& builder) {
+void reshape(Call& call) {
   const ValueId shape = call.integer_tensor("shape", {"ShapeTensor", "Shape"});
-  call.set_output("Out", builder.add(op::Reshape{}, {call.input("X"), shape}));
+  call.set_output("Out", call.wrap(call.input("X")).reshape(call.wrap(shape), true));
 }
 
 void flatten_range(Call& call, Builder& builder) {
@@ -71,13 +72,20 @@ void transpose(Call& call, Builder& builder) {
   call.set_output("Out", builder.transpose(call.input("X"), permutation));
 }
 
-void concatenate(Call& call, Builder& builder) {
-  call.set_output("Out", builder.add(op::Concat{read_axis(call, "AxisTensor")}, call.inputs("X")));
+void concatenate(Call& call) {
+  const int64_t axis = read_axis(call, "AxisTensor");
+  const std::vector<Sequences> parts = call.all_sequences("X", 0);
+  if (parts[0].rows.type().is_list) return call.set_output("Out", parts[0].rows.apply(op::ListConcat{axis}));
+  call.set_sequences("Out",
+                     axis == 0 ? append_sequences(parts) : Sequences{join(call.terms("X"), axis), parts[0].levels});
 }
 
 void stack(Call& call, Builder& builder) {
   const int64_t axis = call.integer("axis", 0);
   std::vector<ValueId> parts = call.inputs("X");
+  if (parts.size() == 1 && builder.type(parts[0]).is_list) {
+    return call.set_output("Y", builder.add(op::ListConcat{axis, true}, parts));
+  }
   for (ValueId& part : parts) part = builder.add(op::Unsqueeze{}, {part, builder.ints({axis})});
   call.set_output("Y", builder.add(op::Concat{axis}, parts));
 }
@@ -107,6 +115,11 @@ void split(Call& call, Builder& builder) {
 void slice(Call& call, Builder& builder) {
   const ValueId starts = call.integer_tensor("starts", {"StartsTensor", "StartsTensorList"});
   const ValueId ends = call.integer_tensor("ends", {"EndsTensor", "EndsTensorList"});
+  if (builder.type(call.input("Input")).is_list) {
+    call.ignore({"axes"});
+    if (call.integers("decrease_axis").empty()) Call::unsupported("a range of an array");
+    return call.set_output("Out", builder.add(op::ListAt{}, {call.input("Input"), starts}));
+  }
   ValueId y = builder.add(op::Slice{}, {call.input("Input"), starts, ends, builder.ints(call.integers("axes"))});
   if (const std::vector<int64_t> dropped = call.integers("decrease_axis"); !dropped.empty()) {
     y = builder.add(op::Squeeze{}, {y, builder.ints(dropped)});
@@ -115,6 +128,7 @@ void slice(Call& call, Builder& builder) {
 }
 
 void gather(Call& call, Builder& builder) {
+  call.ignore({"overwrite"});
   ValueId indices = call.ranked_input("Index");
   // Fluid's indices are a column.
   if (builder.rank(indices) == 2) indices = builder.add(op::Squeeze{}, {indices, builder.ints({1})});

@@ -13,6 +13,7 @@ void reduce(Call& call, Builder& builder) {
   const bool counts =
       kKind == op::ReduceKind::kSum && (builder.dtype(x) == DType::kBool || builder.dtype(x) == DType::kInt32);
   call.ignore({"in_dtype"});
+  if (call.type() == "reduce_all" || call.type() == "reduce_any") x = builder.cast(x, DType::kBool);
   x = builder.cast(x, call.dtype("out_dtype", counts ? DType::kInt64 : builder.dtype(x)));
   const std::vector<int64_t> axes = call.integers("dim");
   const ValueId chosen = call.flag("reduce_all") || axes.empty() ? kNoValue : builder.ints(axes);
@@ -44,6 +45,8 @@ constexpr Conversion kConversions[] = {
     {"reduce_max", reduce<op::ReduceKind::kMax>},
     {"reduce_min", reduce<op::ReduceKind::kMin>},
     {"reduce_prod", reduce<op::ReduceKind::kProduct>},
+    {"reduce_all", reduce<op::ReduceKind::kMin>},
+    {"reduce_any", reduce<op::ReduceKind::kMax>},
     {"softmax", softmax<false>},
     {"log_softmax", softmax<true>},
     {"layer_norm", layer_norm},
