@@ -20,6 +20,26 @@ void expect(bool condition) {
   if (!condition) fail(ErrorCode::kUnsupported, "it is not a recurrent layer");
 }
 
+// The tensor that `list` was made from, if that can be seen; otherwise omitted.
+Term unsplit(Term list) {
+  for (const Node& node : list.builder().graph().nodes) {
+    const auto* split = node.op.as<op::ListSplit>();
+    if (split == nullptr || node.outputs[0] != list.id() || split->axis != 0 || node.inputs.size() > 1) continue;
+    return {list.builder(), node.inputs[0]};
+  }
+  const Tensor constant = list.constant();
+  return constant.is_list() && !constant.items().empty() ? list.apply(op::ListConcat{0, true}) : Term();
+}
+
+// `list` with its first items replaced by the rows of `rows`. Where it can, this works on tensors, whose shapes a plan
+// knows ahead.
+Term overwrite(Term list, Term rows) {
+  const Term old = unsplit(list);
+  if (!old) return list.apply(op::ListScatter{}, {count_to(rows.size(0)), rows.apply(op::ListSplit{})});
+  const Term rest = old.slice(0, rows.size(0), INT64_MAX);
+  return join({rows, rest.reshape(rows.ints({rest.size(0), rows.sizes(1)}))}, 0).apply(op::ListSplit{});
+}
+
 // x W + h R + b, where x is the step's input. The three are values outside the loop, and any may be omitted.
 using Affine = std::array<Term, 3>;
 enum Part : uint8_t { kInputWeights, kHiddenWeights, kBias };
@@ -59,7 +79,7 @@ class Matcher {
       expect(write != nullptr && write->inputs[0] == variable(i) && write->inputs[2] == output);
       // A layer that returns only its last step writes each to the same place.
       last[i] = is_counter(write->inputs[1])
-                    ? step_.initial[i].apply(op::ListScatter{}, {count_to(trips), results[0].apply(op::ListSplit{})})
+                    ? overwrite(step_.initial[i], results[0])
                     : step_.initial[i].apply(op::ListScatter{}, {invariant(write->inputs[1]), results[1]});
     }
     return last;
@@ -236,17 +256,6 @@ class Matcher {
     return {affine(z), affine(r), n};
   }
 
-  // The list of inputs as one tensor, which it nearly always was just before.
-  Term stacked_inputs() const {
-    const Term list = invariant(inputs_);
-    for (const Node& node : region_.graph().nodes) {
-      const auto* split = node.op.as<op::ListSplit>();
-      if (split != nullptr && node.outputs[0] == list.id() && split->axis == 0 && node.inputs.size() == 1)
-        return {list.builder(), node.inputs[0]};
-    }
-    return list.apply(op::ListConcat{0, true});
-  }
-
   Terms emit(const std::vector<Affine>& gates, Term trips, Term hidden, Term cell) const {
     std::array<Terms, 3> parts;
     for (const Affine& gate : gates) {
@@ -257,7 +266,7 @@ class Matcher {
       parts[kHiddenWeights].push_back(gate[kHiddenWeights]);
       parts[kBias].push_back((gate[kBias] ? gate[kBias] : hidden.scalar(0)).expand(hidden.ints({units})));
     }
-    const Term x = stacked_inputs().slice(0, 0, trips).reshape({0, 0, 0});
+    const Term x = stack_items(invariant(inputs_)).slice(0, 0, trips).reshape({0, 0, 0});
     const Term projected = matmul(x, join(parts[kInputWeights], 1)) + join(parts[kBias], 0);
     // A first state of one row broadcasts in the loop.
     const auto whole = [&](Term state) { return state ? state.expand(x.ints({x.size(1), 1})) : state; };
@@ -279,6 +288,11 @@ class Matcher {
 };
 
 }  // namespace
+
+Term stack_items(Term list) {
+  const Term whole = unsplit(list);
+  return whole ? whole : list.apply(op::ListConcat{0, true});
+}
 
 Terms as_recurrent_layer(Region& region, const LoopStep& step) {
   Graph& graph = region.graph();

@@ -15,6 +15,9 @@ struct LoopStep {
   Terms next;
 };
 
+// A list's items along a new first axis. A list that was just split from a tensor gives that tensor.
+Term stack_items(Term list);
+
 // The last value of each variable, in `region`; none if the loop is anything but such a layer.
 Terms as_recurrent_layer(Region& region, const LoopStep& step);
 

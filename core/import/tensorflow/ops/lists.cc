@@ -2,12 +2,12 @@
 #include "core/graph/ops/lists.h"
 
 #include "core/import/tensorflow/call.h"
+#include "core/import/tensorflow/recurrent.h"
 
 namespace oarlock::tensorflow {
 namespace {
 
 Term length_of(Term list) { return list.apply(op::ListLength{}); }
-Term stack(Term list) { return list.apply(op::ListConcat{0, true}); }
 
 // `count` items of zeros. Each is empty along the axes that `shape` leaves unknown.
 Term blank_list(Term count, DType dtype, Term shape) {
@@ -37,7 +37,7 @@ Term put(Call& call, size_t index, Term positions, Term items) {
   return (is_new ? length_of(list) : list).apply(op::ListScatter{}, {positions, items});
 }
 
-Term gather_items(Term list, Term positions) { return stack(list).gather(positions); }
+Term gather_items(Term list, Term positions) { return stack_items(list).gather(positions); }
 
 Term make_array(Call& call) {
   call.ignore({"clear_after_read", "dynamic_size", "identical_element_shapes", "tensor_array_name"});
@@ -79,7 +79,7 @@ Term from_tensor(Call& call) { return call.input(0).apply(op::ListSplit{}); }
 Term get_item(Call& call) { return with_rank(call.input(0).apply(op::ListAt{}, {call.input(1)}), call.input(2), 0); }
 Term set_item(Call& call) { return put(call, 0, call.input(1), call.input(2)); }
 Term push_back(Call& call) { return call.input(0).apply(op::ListInsert{}, {call.input(1)}); }
-Term stack_list(Call& call) { return with_rank(stack(call.input(0)), call.input(1), 1); }
+Term stack_list(Call& call) { return with_rank(stack_items(call.input(0)), call.input(1), 1); }
 Term gather_list(Call& call) { return with_rank(gather_items(call.input(0), call.input(1)), call.input(2), 1); }
 Term concatenate_list(Call& call) { return call.input(0).apply(op::ListConcat{}); }
 Term scatter_into_list(Call& call) { return put(call, 0, call.input(2), call.input(1).apply(op::ListSplit{})); }
