@@ -25,6 +25,9 @@ LoadOptions read_options(const paddle_model_options* given) {
   for (const char* name : array(options.inputs, options.input_count, "options.inputs")) {
     result.inputs.emplace_back(not_null(name, "an input's name"));
   }
+  for (const char* name : array(options.fp32_layers, options.fp32_layer_count, "options.fp32_layers")) {
+    result.fp32_layers.emplace_back(not_null(name, "a layer's name"));
+  }
   return result;
 }
 

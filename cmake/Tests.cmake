@@ -11,7 +11,7 @@ add_library(oarlock_test_support STATIC EXCLUDE_FROM_ALL ${support_sources} "${e
 target_link_libraries(oarlock_test_support PUBLIC oarlock_core oarlock_headers Catch2::Catch2)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86|i.86|AMD64)")
-  set(instruction_sets baseline avx2 avx512)
+  set(instruction_sets baseline avx2 avx512 avx512bf16)
 else()
   set(instruction_sets baseline)
 endif()

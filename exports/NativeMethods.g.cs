@@ -53,6 +53,8 @@ namespace Oarlock
         public uint @output_count;
         public byte** @inputs;
         public uint @input_count;
+        public byte** @fp32_layers;
+        public uint @fp32_layer_count;
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -1,11 +1,13 @@
 #include "core/backends/load.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/backends/cpu/cpu.h"
 #include "core/backends/cpu/isa.h"
 #include "core/backends/cuda/cuda.h"
+#include "core/backends/onednn/onednn.h"
 #include "core/backends/reference/reference.h"
 #include "core/base/cores.h"
 #include "core/base/error.h"
@@ -38,6 +40,24 @@ std::vector<TensorInfo> describe_ports(const Graph& graph, const std::vector<Por
   return infos;
 }
 
+void forget_names(const Graph& graph, std::set<std::string>& names) {
+  for (const Node& node : graph.nodes) {
+    names.erase(node.name);
+    for (const Graph& subgraph : node.subgraphs) forget_names(subgraph, names);
+  }
+}
+
+void check_fp32_layers(const Graph& graph, const LoadOptions& options) {
+  if (options.fp32_layers.empty()) return;
+  if (cuda::names_device(options.device)) {
+    fail(ErrorCode::kUnsupported, "a GPU cannot keep single layers in fp32");
+  }
+  std::set<std::string> unknown(options.fp32_layers.begin(), options.fp32_layers.end());
+  forget_names(graph, unknown);
+  if (unknown.empty()) return;
+  fail(ErrorCode::kInvalidArgument, "the model has no layer ", quote(*unknown.begin()), " to keep in fp32");
+}
+
 // Checked before a file is read, so that a mistyped option fails at once.
 void check_options(const LoadOptions& options) {
   if (options.threads < 0) fail(ErrorCode::kInvalidArgument, "threads must be 0 or more, not ", options.threads);
@@ -45,10 +65,19 @@ void check_options(const LoadOptions& options) {
     cuda::check_device(options.device, options.precision);
     return;
   }
+#if OARLOCK_WITH_CPU
+  if (options.device == "onednn") return onednn::check_device(options.precision);
+#endif
   if (options.device != "cpu" && options.device != "reference") {
     fail(ErrorCode::kInvalidArgument, "unknown device ", quote(options.device),
-         "; the devices are cpu, cuda, cuda:N and reference");
+         "; the devices are cpu, cuda, cuda:N, onednn and reference");
   }
+#if OARLOCK_WITH_CPU
+  if (options.device == "cpu") {
+    cpu::parse_precision(options.precision);
+    return;
+  }
+#endif
   if (options.precision != "fp32") {
     fail(ErrorCode::kUnsupported, "device ", options.device, " cannot run precision ", quote(options.precision),
          "; it can run fp32");
@@ -57,7 +86,7 @@ void check_options(const LoadOptions& options) {
 
 std::unique_ptr<Program> compile_on_host(Graph graph, [[maybe_unused]] int threads) {
 #if OARLOCK_WITH_CPU
-  return cpu::compile(std::move(graph), threads);
+  return cpu::compile(std::move(graph), {threads});
 #else
   return std::make_unique<HostProgram>(std::move(graph), HostBackend{"reference", 1, reference::evaluate});
 #endif
@@ -74,6 +103,7 @@ std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptio
 
 std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
   check_options(options);
+  check_fp32_layers(graph, options);
   ModelInfo info{.format = std::move(format),
                  .device = options.device,
                  .threads = 1,
@@ -93,10 +123,12 @@ std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& optio
   } else {
 #if OARLOCK_WITH_CPU
     info.threads = threads;
-    info.device = concat("cpu (", name_of(cpu::active_isa()), ')');
+    info.device = concat(options.device, " (", name_of(cpu::active_isa()), ')');
     widen_halves(graph, reference::evaluate);
-    optimize(graph, reference::evaluate);
-    program = cpu::compile(std::move(graph), info.threads);
+    cpu::optimize(graph);
+    program = cpu::compile(std::move(graph),
+                           {threads, cpu::parse_precision(options.precision), options.fp32_layers,
+                            options.device == "onednn" ? onednn::make_kernel : onednn::make_kernel_if_faster});
 #endif
   }
   return std::make_shared<const Model>(std::move(info), std::move(program));

@@ -64,6 +64,11 @@ std::string last_failure() {
 
 }  // namespace
 
+bool has_module(std::string_view name) {
+  std::error_code error;
+  return fs::exists(module_path(name), error);
+}
+
 ModuleFunction open_module(std::string_view name, const char* entry) {
   std::error_code error;
   const fs::path path = fs::absolute(module_path(name), error);

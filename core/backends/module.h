@@ -11,4 +11,7 @@ using ModuleFunction = void (*)();
 // the folder that OARLOCK_MODULE_PATH names if that is set, and otherwise beside this library.
 ModuleFunction open_module(std::string_view name, const char* entry);
 
+// Whether that module is there to be opened.
+bool has_module(std::string_view name);
+
 }  // namespace oarlock

@@ -2,9 +2,9 @@
 
 namespace oarlock {
 
-void optimize(Graph& graph, Evaluator evaluate) {
+void optimize(Graph& graph, Evaluator evaluate, void (*recognize_more)(Graph& graph)) {
   for (Node& node : graph.nodes) {
-    for (Graph& subgraph : node.subgraphs) optimize(subgraph, evaluate);
+    for (Graph& subgraph : node.subgraphs) optimize(subgraph, evaluate, recognize_more);
   }
   using Rule = void (*)(Rewriter&, const Node&);
   // Patterns are recognised first, while they still look as the exporter wrote them.
@@ -24,6 +24,7 @@ void optimize(Graph& graph, Evaluator evaluate) {
            passes::fuse_epilogue,
        }) {
     Rewriter::run(graph, evaluate, rule);
+    if (rule == passes::sink_transposes && recognize_more != nullptr) recognize_more(graph);
   }
 }
 

@@ -6,7 +6,9 @@
 namespace oarlock {
 
 // Runs the rules below, in that order, on the graph and its subgraphs.
-void optimize(Graph& graph, Evaluator evaluate);
+// `recognize_more` is a back end's chance to find patterns of its own, once the layout is settled and before anything
+// is folded into a product.
+void optimize(Graph& graph, Evaluator evaluate, void (*recognize_more)(Graph& graph) = nullptr);
 
 // For a device that has no 16-bit arithmetic; it comes before optimize().
 void widen_halves(Graph& graph, Evaluator evaluate);

@@ -39,7 +39,9 @@ StepReport report_instruction(const HostProgram& program, const HostPlan& plan, 
     report.bytes = 0;
   } else {
     const bool has_kernel = instruction.is_dynamic && program.kernel(instruction.nodes[0]) != nullptr;
-    report.backend = instruction.step || has_kernel || !last.subgraphs.empty() ? program.backend().name : "reference";
+    report.backend = instruction.step || has_kernel || !last.subgraphs.empty()
+                         ? program.backend_of(instruction.nodes.back())
+                         : "reference";
   }
   if (instruction.step) report.flops = instruction.step->flops();
   return report;

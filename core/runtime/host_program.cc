@@ -52,13 +52,18 @@ HostProgram::HostProgram(Graph graph, HostBackend backend)
 
 std::unique_ptr<Executor> HostProgram::create_executor() const { return std::make_unique<HostExecutor>(*this); }
 
+std::string HostProgram::backend_of(size_t node) const {
+  const std::string_view own = kernel(node) != nullptr ? kernel(node)->backend() : "";
+  return own.empty() ? backend_.name : std::string(own);
+}
+
 std::vector<StepReport> HostProgram::steps() const {
   std::vector<StepReport> reports;
   for (size_t i = 0; i < nodes_.size(); ++i) {
     const Node& node = graph_.nodes[i];
     const bool is_ours = nodes_[i].kernel || !node.subgraphs.empty();
     reports.push_back({node.name, std::string(node.op.name()),
-                       node.op.kind().is_view ? "view" : (is_ours ? backend_.name : "reference")});
+                       node.op.kind().is_view ? "view" : (is_ours ? backend_of(i) : "reference")});
     for (const auto& body : nodes_[i].bodies) {
       for (StepReport& report : body->steps()) reports.push_back(std::move(report));
     }

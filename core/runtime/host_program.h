@@ -1,6 +1,7 @@
 // The Program for back ends that compute in host memory.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,7 +20,7 @@ struct HostBackend {
   // The back end's own rewrites, applied to every graph and subgraph. Optional.
   void (*prepare)(Graph& graph) = nullptr;
   // Returns null for a node that it leaves to `evaluate`. Optional.
-  std::unique_ptr<Kernel> (*make_kernel)(const Node& node, const Graph& graph) = nullptr;
+  std::function<std::unique_ptr<Kernel>(const Node& node, const Graph& graph)> make_kernel = nullptr;
 };
 
 class HostProgram : public Program {
@@ -35,6 +36,8 @@ class HostProgram : public Program {
   ThreadPool* pool() const { return pool_.get(); }
   // Null if the node has none.
   const Kernel* kernel(size_t node) const { return nodes_[node].kernel.get(); }
+  // What reports show for a node that is not left to the reference.
+  std::string backend_of(size_t node) const;
   // The programs of the node's subgraphs.
   const std::vector<std::unique_ptr<HostProgram>>& bodies(size_t node) const { return nodes_[node].bodies; }
 

@@ -65,6 +65,8 @@ class Kernel {
   virtual std::unique_ptr<Step> plan(const StepRequest& request) const = 0;
   // Whether the kernel holds its own copy of this constant input, so that the original can be freed.
   virtual bool has_packed(size_t /*input*/) const { return false; }
+  // What reports show in place of the back end's name, unless it is empty.
+  virtual std::string_view backend() const { return {}; }
 };
 
 }  // namespace oarlock

@@ -101,13 +101,18 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
 }
 
 void check_against_reference(const TestGraph& graph, Fallback fallback) {
-  LoadOptions options{.device = setting("OARLOCK_TEST_DEVICE", "cpu"),
-                      .precision = setting("OARLOCK_TEST_PRECISION", "fp32")};
+  const LoadOptions options{.device = setting("OARLOCK_TEST_DEVICE", "cpu"),
+                            .precision = setting("OARLOCK_TEST_PRECISION", "fp32")};
   // The first is what Winograd's transforms need; the others follow from a mantissa of ten bits.
   const double tolerance = options.precision == "fp32" ? 2e-5 : 1e-2;
+  check_against_reference(graph, options, tolerance, fallback);
+}
+
+std::string check_against_reference(const TestGraph& graph, LoadOptions options, double tolerance, Fallback fallback) {
+  std::string backends;
   const std::vector<Tensor> expected = graph.run(*graph.compile({.device = "reference"}));
   for (const int threads : {1, 3}) {
-    if (threads > 1 && options.device != "cpu") break;
+    if (threads > 1 && options.device.starts_with("cuda")) break;
     options.threads = threads;
     const auto model = graph.compile(options);
     std::vector<StepReport> steps;
@@ -117,6 +122,9 @@ void check_against_reference(const TestGraph& graph, Fallback fallback) {
     std::string plan;
     for (const StepReport& step : steps) plan += concat(step.op, " on ", step.backend, ": ", step.shapes, '\n');
     CAPTURE(threads, plan);
+    backends.clear();
+    for (const StepReport& step : model->program().steps())
+      backends += concat(backends.empty() ? "" : ", ", step.backend);
     for (size_t output = 0; output < expected.size(); ++output) {
       CAPTURE(output);
       CHECK(relative_error(first[output], expected[output]) <= tolerance);
@@ -125,6 +133,7 @@ void check_against_reference(const TestGraph& graph, Fallback fallback) {
     if (fallback == Fallback::kForbidden && options.device == "cpu")
       CHECK(plan.find(" on reference") == std::string::npos);
   }
+  return backends;
 }
 
 }  // namespace oarlock::test

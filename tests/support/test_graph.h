@@ -60,5 +60,8 @@ enum class Fallback : uint8_t { kForbidden, kAllowed };
 // Runs the graph twice, on one thread and on three, and checks it against the reference back end. The environment
 // variables OARLOCK_TEST_DEVICE and OARLOCK_TEST_PRECISION choose what is tested; the defaults are cpu and fp32.
 void check_against_reference(const TestGraph& graph, Fallback fallback = Fallback::kForbidden);
+// The same with these options. Returns the back end of each step, such as "cpu int16, cpu".
+std::string check_against_reference(const TestGraph& graph, LoadOptions options, double tolerance,
+                                    Fallback fallback = Fallback::kForbidden);
 
 }  // namespace oarlock::test

@@ -52,6 +52,7 @@ class Model(_native.Model):
         precision: "fp32", or a less exact one that the device offers.
         outputs: The names of the tensors to return, inner ones included.
         inputs: TensorFlow only: inner tensors that become inputs, in place of what computes them.
+        fp32_layers: The names of layers that stay in fp32 whatever the precision, as `oarlock check` lists them.
 
     Attributes:
         inputs, outputs: Lists of TensorInfo.
@@ -71,13 +72,13 @@ class Model(_native.Model):
         precision: str = "fp32",
         outputs: Iterable[str] | None = None,
         inputs: Iterable[str] | None = None,
+        fp32_layers: Iterable[str] | None = None,
     ) -> None:
-        outputs, inputs = ([names] if isinstance(names, str) else list(names or ()) for names in (outputs, inputs))
-        encoded = ([name.encode(errors="surrogateescape") for name in names] for names in (outputs, inputs))
+        given = {"outputs": outputs, "inputs": inputs, "fp32_layers": fp32_layers}
+        lists = {key: [names] if isinstance(names, str) else list(names or ()) for key, names in given.items()}
+        encoded = ([name.encode(errors="surrogateescape") for name in names] for names in lists.values())
         options = _native.LoadOptions(threads, device, precision, *encoded)
-        self._options: dict[str, Any] = dict(
-            threads=threads, device=device, precision=precision, outputs=outputs, inputs=inputs
-        )
+        self._options: dict[str, Any] = dict(threads=threads, device=device, precision=precision, **lists)
         self._sources: tuple[Any, Any]
         if isinstance(source, Bytes):
             if isinstance(weights, str | os.PathLike):

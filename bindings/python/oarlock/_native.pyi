@@ -22,7 +22,14 @@ class DeviceArray:
 
 class LoadOptions:
     def __init__(
-        self, threads: int, device: str, precision: str, outputs: Sequence[bytes], inputs: Sequence[bytes], /
+        self,
+        threads: int,
+        device: str,
+        precision: str,
+        outputs: Sequence[bytes],
+        inputs: Sequence[bytes],
+        fp32_layers: Sequence[bytes],
+        /,
     ) -> None: ...
 
 class Model:

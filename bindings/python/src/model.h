@@ -29,6 +29,7 @@ struct LoadOptions {
   std::string precision;
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;
+  std::vector<std::string> fp32_layers;
 
   // `call` is given the options as C wants them, and where to put the model.
   template <class Call>
@@ -36,6 +37,7 @@ struct LoadOptions {
     std::vector<const char*> names;
     for (const std::string& name : outputs) names.push_back(c_str(name));
     for (const std::string& name : inputs) names.push_back(c_str(name));
+    for (const std::string& name : fp32_layers) names.push_back(c_str(name));
     const paddle_model_options options = {sizeof options,
                                           threads,
                                           c_str(device),
@@ -43,7 +45,9 @@ struct LoadOptions {
                                           names.data(),
                                           static_cast<uint32_t>(outputs.size()),
                                           names.data() + outputs.size(),
-                                          static_cast<uint32_t>(inputs.size())};
+                                          static_cast<uint32_t>(inputs.size()),
+                                          names.data() + outputs.size() + inputs.size(),
+                                          static_cast<uint32_t>(fp32_layers.size())};
     paddle_model* model = nullptr;
     check_without_gil([&] { return call(&options, &model); });
     return Owned<paddle_model>(model);

@@ -130,7 +130,8 @@ PYBIND11_MODULE(_native, module) {
           "Lets runs that use this token finish again.");
 
   py::class_<LoadOptions>(module, "LoadOptions")
-      .def(py::init<int32_t, std::string, std::string, std::vector<std::string>, std::vector<std::string>>());
+      .def(py::init<int32_t, std::string, std::string, std::vector<std::string>, std::vector<std::string>,
+                    std::vector<std::string>>());
 
   py::class_<Model>(module, "Model")
       .def(py::init(&Model::from_path))

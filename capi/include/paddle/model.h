@@ -26,13 +26,16 @@ typedef struct paddle_model_options {
   uint32_t struct_size;
   int32_t threads;        // The most that one run uses. 0 means the cores that this process may use.
   const char* device;     // "cpu" (the default), "cuda", "cuda:N", or "reference" for plain, unoptimised loops.
-  const char* precision;  // "fp32" (the default), or a less exact one that the device offers, such as "fp16".
+  const char* precision;  // "fp32" (the default), or a less exact one that the device offers, such as "int16".
   // The names of the tensors to return, inner ones included. None means the model's own outputs.
   const char* const* outputs;
   uint32_t output_count;
   // TensorFlow only: inner tensors that become inputs, in place of what computes them.
   const char* const* inputs;
   uint32_t input_count;
+  // The names of layers that stay in fp32 whatever the precision, as `oarlock check` lists them. CPU only.
+  const char* const* fp32_layers;
+  uint32_t fp32_layer_count;
 } paddle_model_options;
 
 // A file that a graph refers to by name: ONNX external data, or one weight of a Fluid folder.

@@ -1,10 +1,13 @@
 #include "core/backends/cpu/cpu.h"
 
 #include <array>
+#include <set>
 #include <utility>
 
 #include "core/backends/cpu/operators/conv.h"
 #include "core/backends/cpu/operators/operators.h"
+#include "core/backends/cpu/operators/quantized.h"
+#include "core/backends/cpu/quantization.h"
 #include "core/backends/cpu/rewrites.h"
 #include "core/backends/reference/reference.h"
 #include "core/graph/ops/image.h"
@@ -12,6 +15,7 @@
 #include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/reduction.h"
 #include "core/graph/ops/sequence.h"
+#include "core/passes/optimize.h"
 #include "core/runtime/host_program.h"
 
 namespace oarlock::cpu {
@@ -23,12 +27,10 @@ struct Entry {
 };
 
 constexpr auto kOperators = std::to_array<Entry>({
-    {&kOpKind<op::Conv>, make_conv},
-    {&kOpKind<PlanarConv>, make_conv},
+    {&kOpKind<QuantizedProduct>, make_quantized_product},
+    {&kOpKind<Snap>, make_snap},
     {&kOpKind<op::ConvTranspose>, make_conv_transpose},
-    {&kOpKind<op::MatMul>, make_matmul},
     {&kOpKind<op::Attention>, make_attention},
-    {&kOpKind<op::Recurrent>, make_recurrent},
     {&kOpKind<op::Lookup>, make_lookup},
     {&kOpKind<op::SegmentReduce>, make_segment_reduce},
     {&kOpKind<op::Pool>, make_pool},
@@ -46,7 +48,10 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::Gather>, make_gather},
 });
 
-std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph) {
+std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph, Precision precision) {
+  if (node.op.is<op::Conv>() || node.op.is<PlanarConv>()) return make_conv(node, graph, {precision});
+  if (node.op.is<op::MatMul>()) return make_matmul(node, graph, {precision});
+  if (node.op.is<op::Recurrent>()) return make_recurrent(node, graph, {precision});
   for (const Entry& entry : kOperators) {
     if (entry.op == &node.op.kind()) return entry.make(node, graph);
   }
@@ -55,9 +60,18 @@ std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph) {
 
 }  // namespace
 
-std::unique_ptr<Program> compile(Graph graph, int threads) {
+void optimize(Graph& graph) { oarlock::optimize(graph, reference::evaluate, recognize_quantization); }
+
+std::unique_ptr<Program> compile(Graph graph, const Options& options) {
+  const std::set<std::string> kept(options.fp32_layers.begin(), options.fp32_layers.end());
+  const auto make = [kept, reduced = options.precision, first_choice = options.first_choice](const Node& node,
+                                                                                             const Graph& owner) {
+    const Precision precision = kept.contains(node.name) ? Precision::kFloat32 : reduced;
+    std::unique_ptr<Kernel> kernel = first_choice != nullptr ? first_choice(node, owner, precision) : nullptr;
+    return kernel ? std::move(kernel) : make_kernel(node, owner, precision);
+  };
   return std::make_unique<HostProgram>(std::move(graph),
-                                       HostBackend{"cpu", threads, reference::evaluate, rewrite_for_cpu, make_kernel});
+                                       HostBackend{"cpu", options.threads, reference::evaluate, rewrite_for_cpu, make});
 }
 
 }  // namespace oarlock::cpu

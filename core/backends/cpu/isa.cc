@@ -43,8 +43,12 @@ Isa best_supported() {
     return Isa::kBaseline;
   }
   // AVX-512 F, DQ, CD, BW and VL; then the mask and ZMM state.
-  return has_bits(extended[1], {16, 17, 28, 30, 31}) && has_bits(enabled_state(), {5, 6, 7}) ? Isa::kAvx512
-                                                                                             : Isa::kAvx2;
+  if (!has_bits(extended[1], {16, 17, 28, 30, 31}) || !has_bits(enabled_state(), {5, 6, 7})) return Isa::kAvx2;
+  // Highway's target with VNNI also takes VBMI, VBMI2, GFNI, VAES, VPCLMULQDQ, BITALG and VPOPCNTDQ.
+  if (!has_bits(extended[2], {11, 1, 6, 8, 9, 10, 12, 14})) return Isa::kAvx512;
+  hwy::x86::Cpuid(7, 1, extended.data());
+  // MSVC gets no bfloat16 instructions from Highway.
+  return has_bits(extended[0], {5}) && !HWY_COMPILER_MSVC ? Isa::kAvx512Bf16 : Isa::kAvx512Vnni;
 }
 
 size_t reported_l2_kilobytes() {
@@ -64,10 +68,13 @@ Isa requested_cap() {
   for (char& letter : name) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
-  if (name.empty() || name == "avx512") return Isa::kAvx512;
+  if (name.empty() || name == "avx512bf16") return Isa::kAvx512Bf16;
+  if (name == "avx512vnni") return Isa::kAvx512Vnni;
+  if (name == "avx512") return Isa::kAvx512;
   if (name == "avx2") return Isa::kAvx2;
   if (name == "baseline" || name == kBaselineName) return Isa::kBaseline;
-  fail(ErrorCode::kInvalidArgument, "OARLOCK_MAX_ISA is ", quote(name), "; it must be baseline, avx2 or avx512");
+  fail(ErrorCode::kInvalidArgument, "OARLOCK_MAX_ISA is ", quote(name),
+       "; it must be baseline, avx2, avx512, avx512vnni or avx512bf16");
 }
 
 }  // namespace

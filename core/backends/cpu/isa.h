@@ -23,7 +23,7 @@
   }
 // The copy of `name` for cpu::active_isa().
 #define OARLOCK_DISPATCH(name)                                  \
-  (::oarlock::cpu::active_isa() == ::oarlock::cpu::Isa::kAvx512 \
+  (::oarlock::cpu::active_isa() >= ::oarlock::cpu::Isa::kAvx512 \
        ? avx512::name                                           \
        : (::oarlock::cpu::active_isa() == ::oarlock::cpu::Isa::kAvx2 ? avx2::name : baseline::name))
 #else
@@ -36,17 +36,18 @@
 
 namespace oarlock::cpu {
 
-// The baseline is SSE2 on x86 and NEON on ARM.
-enum class Isa : uint8_t { kBaseline, kAvx2, kAvx512 };
+// The baseline is SSE2 on x86 and NEON on ARM. The last two add dot products, which only kernels/narrow_gemm.cc is
+// compiled for.
+enum class Isa : uint8_t { kBaseline, kAvx2, kAvx512, kAvx512Vnni, kAvx512Bf16 };
 
 // The best that this processor and its operating system support, capped by the environment variable
-// OARLOCK_MAX_ISA (baseline, avx2 or avx512). An unknown value is an error.
+// OARLOCK_MAX_ISA (baseline, avx2, avx512, avx512vnni or avx512bf16). An unknown value is an error.
 Isa active_isa();
 
 // The size of one core's second-level cache, which tiles are fitted to.
 size_t l2_cache_bytes();
 
-// "avx512", "avx2", "sse2" or "neon".
+// The family: "avx512", "avx2", "sse2" or "neon".
 std::string_view name_of(Isa isa);
 
 }  // namespace oarlock::cpu

@@ -47,15 +47,24 @@ PanelShape folded_panel(const GemmKernels& kernels, size_t depth, size_t columns
 
 Tensor make_floats(size_t count) { return {DType::kFloat32, {static_cast<int64_t>(count)}}; }
 
-MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : kernels_(&gemm_kernels()), depth_(depth) {
+MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : depth_(depth) {
+  divide(columns, depth_run, kMaxBlockDepth);
+}
+
+MatrixLayout::MatrixLayout(size_t depth, size_t columns, PanelMultiply kernel, size_t max_block_depth)
+    : multiply_(kernel), depth_(depth) {
+  divide(columns, 1, std::min(max_block_depth, kMaxBlockDepth));
+}
+
+void MatrixLayout::divide(size_t columns, size_t depth_run, size_t max_block_depth) {
   // A block of the left-hand matrix, a panel and the next panel all have to stay in the second-level cache.
   const size_t budget = l2_cache_bytes() / sizeof(float);
   const size_t lanes = kernels_->lanes;
-  const size_t deepest = std::min(kMaxBlockDepth, budget / 4 / (kernels_->max_vectors * lanes) / 16 * 16);
-  block_depth_ = round_up<size_t>(ceil_div(depth, ceil_div(depth, deepest)), 16);
+  const size_t deepest = std::min(max_block_depth, budget / 4 / (kernels_->max_vectors * lanes) / 16 * 16);
+  block_depth_ = round_up<size_t>(ceil_div(depth_, ceil_div(depth_, deepest)), 16);
   block_rows_ = std::max<size_t>(budget * 3 / 8 / block_depth_, 96);
 
-  const PanelShape last = folded_panel(*kernels_, depth, columns, depth_run);
+  const PanelShape last = folded_panel(*kernels_, depth_, columns, depth_run);
   const size_t folded = last.columns;
   const size_t vectors = ceil_div(columns - folded, lanes);
   const size_t count = ceil_div(vectors, kernels_->max_vectors);
@@ -64,7 +73,7 @@ MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : ker
     add_panel(std::min(width * lanes, columns - folded - columns_), width, 1);
   }
   if (folded > 0) add_panel(folded, last.vectors, last.fold);
-  checked_product(depth + 16, step_floats_, sizeof(float));
+  checked_product(depth_ + 16, step_floats_, sizeof(float));
 }
 
 void MatrixLayout::add_panel(size_t columns, size_t vectors, size_t fold) {
@@ -132,7 +141,8 @@ void MatrixLayout::scale_depths(const float* packed, const float* factors, float
   }
 }
 
-void MatrixLayout::multiply(const float* packed, const float* packed_end, const Product& product, Share share) const {
+void MatrixLayout::multiply(const float* packed, const float* packed_end, const Product& product, Share share,
+                            const BlockRescale* rescale) const {
   const Range mine = share.of(panels_.size());
   const size_t row_blocks = product.rows <= block_rows_ ? 1 : ceil_div(product.rows, block_rows_);
   PanelProduct part;
@@ -169,7 +179,15 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
           part.upcoming = packed + panel_offset(panels_[mine.begin], block_from(depths.end));
         }
         part.upcoming_bytes = std::min(panel_floats, static_cast<size_t>(packed_end - part.upcoming)) * sizeof(float);
-        kernels_->multiply(part);
+        if (rescale != nullptr) {
+          const size_t block = depths.begin / block_depth_;
+          const size_t column = block * padded_columns() + panel.first_column;
+          const Rescale& first = rescale->first;
+          part.rescale = {first.row_scales.from(rows.begin, block * rescale->row_scale_stride),
+                          first.column_scales + column, first.column_sums + column, first.zero,
+                          depths.end == depth_ ? first.output_grid : Grid{}};
+        }
+        multiply_(part);
       }
     }
   }

@@ -24,17 +24,28 @@ struct Product {
   op::Unary activation = {};
 };
 
+// The Rescale of a whole product. Each block of depth has its own scales and sums.
+struct BlockRescale {
+  Rescale first;
+  size_t row_scale_stride = 0;  // From one block to the next.
+};
+
 // How a right-hand matrix of some size is packed: the bias, and then blocks of depth, each split into panels of
 // columns. That is the order in which a product reads them, so what comes next in memory is what to prefetch.
 class MatrixLayout {
  public:
   // `depth_run` says how many of the left-hand matrix's consecutive depths are adjacent in memory.
   MatrixLayout(size_t depth, size_t columns, size_t depth_run);
+  // For narrow arithmetic, where `depth` counts words.
+  MatrixLayout(size_t depth, size_t columns, PanelMultiply kernel, size_t max_block_depth);
 
   size_t depth() const { return depth_; }
   size_t columns() const { return columns_; }
   size_t floats() const { return bias_floats_ + depth_ * step_floats_; }
   size_t panels() const { return panels_.size(); }
+  size_t padded_columns() const { return bias_floats_; }
+  size_t blocks() const { return ceil_div(depth_, block_depth_); }
+  Range block_from(size_t depth) const { return {depth, std::min(depth_, depth + block_depth_)}; }
 
   // `bias` is optional.
   void pack(const MatrixSource& source, const float* bias, float* packed) const;
@@ -43,7 +54,8 @@ class MatrixLayout {
   // Copies a packed matrix, multiplying each depth by its factor.
   void scale_depths(const float* packed, const float* factors, float* scaled) const;
   // Computes one share of the columns. `packed_end` may lie beyond this matrix, if others follow it in memory.
-  void multiply(const float* packed, const float* packed_end, const Product& product, Share share = {}) const;
+  void multiply(const float* packed, const float* packed_end, const Product& product, Share share = {},
+                const BlockRescale* rescale = nullptr) const;
 
  private:
   struct Panel {
@@ -54,17 +66,18 @@ class MatrixLayout {
     size_t step_floats;
   };
 
+  void divide(size_t columns, size_t depth_run, size_t max_block_depth);
   void add_panel(size_t columns, size_t vectors, size_t fold);
   size_t panel_offset(const Panel& panel, Range depths) const {
     return bias_floats_ + depths.begin * step_floats_ + depths.size() * panel.step_offset;
   }
-  Range block_from(size_t depth) const { return {depth, std::min(depth_, depth + block_depth_)}; }
 
-  const GemmKernels* kernels_;
+  const GemmKernels* kernels_ = &gemm_kernels();
+  PanelMultiply multiply_ = kernels_->multiply;
   size_t depth_;
   size_t columns_ = 0;
-  size_t block_depth_;
-  size_t block_rows_;
+  size_t block_depth_ = 0;
+  size_t block_rows_ = 0;
   size_t bias_floats_ = 0;
   size_t step_floats_ = 0;
   std::vector<Panel> panels_;
@@ -81,8 +94,8 @@ class PackedMatrices {
   void unpack(size_t index, float* matrix) const { layout_.unpack(at(index), matrix); }
   // Of the first matrix.
   void scale_depths(const float* factors, float* scaled) const { layout_.scale_depths(at(0), factors, scaled); }
-  void multiply(size_t index, const Product& product, Share share = {}) const {
-    layout_.multiply(at(index), memory_.data<float>() + memory_.size(), product, share);
+  void multiply(size_t index, const Product& product, Share share = {}, const BlockRescale* rescale = nullptr) const {
+    layout_.multiply(at(index), memory_.data<float>() + memory_.size(), product, share, rescale);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "core/backends/cpu/rewrites.h"
 
 #include "core/backends/cpu/operators/conv.h"
+#include "core/backends/cpu/quantization.h"
 #include "core/backends/reference/reference.h"
 #include "core/graph/ops/movement.h"
 #include "core/passes/match.h"
@@ -25,6 +26,9 @@ void read_planes(Rewriter& rewriter, const Node& node) {
 
 }  // namespace
 
-void rewrite_for_cpu(Graph& graph) { Rewriter::run(graph, reference::evaluate, &read_planes); }
+void rewrite_for_cpu(Graph& graph) {
+  Rewriter::run(graph, reference::evaluate, &read_planes);
+  fuse_quantization(graph);
+}
 
 }  // namespace oarlock::cpu

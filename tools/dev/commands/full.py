@@ -15,6 +15,7 @@ def run(args: argparse.Namespace) -> None:
         ["lint"],
         ["parity", "--slow"],
         ["parity", "--fluid", "--slow"],
+        ["onednn", "--test"],
         ["parity", "--frameworks", "--slow"],
         *([["test-cuda"]] if shutil.which("nvcc") else []),
         ["test", "--sanitize"],

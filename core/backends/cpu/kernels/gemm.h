@@ -28,7 +28,25 @@ struct GatheredRows {
   const int32_t* depth_offsets = nullptr;
 };
 
+// The multiples of `step` from low * step to high * step: the values that a quantised tensor can take.
+struct Grid {
+  float step = 0;
+  float low = 0;
+  float high = 0;
+};
+
+// What makes real numbers of integer sums: (sum - zero * column sum) * row scale * column scale.
+struct Rescale {
+  Strided<const float> row_scales;  // A stride of 0 gives every row the same.
+  const float* column_scales = nullptr;
+  const int32_t* column_sums = nullptr;
+  int32_t zero = 0;
+  Grid output_grid = {};  // If it has a step, results are rounded to it after the activation.
+};
+
 // output = activation(left * panel + bias + addend)
+//
+// In narrow arithmetic each float of the left and the panel is a word of two or four values, and depth counts words.
 struct PanelProduct {
   GatheredRows left;
   size_t rows = 0;
@@ -42,13 +60,16 @@ struct PanelProduct {
   // Weights that will be needed next, to be fetched into cache meanwhile.
   const float* upcoming = nullptr;
   size_t upcoming_bytes = 0;
+  Rescale rescale;  // For integers only.
 };
+
+using PanelMultiply = void (*)(const PanelProduct& product);
 
 struct GemmKernels {
   size_t lanes;
   size_t max_vectors;  // Of a panel. Those folded by 2 have up to 3, and by 4 or by `lanes` up to 2.
   bool can_fold;
-  void (*multiply)(const PanelProduct& product);
+  PanelMultiply multiply;
   // Copies a panel, multiplying each depth by its factor.
   void (*scale_panel)(const PanelShape& shape, const float* panel, const float* factors, size_t depth, float* scaled);
 };

@@ -78,6 +78,9 @@ HWY_INLINE Vec at_most(Vec x, Vec high) {
 }
 HWY_INLINE Vec clip(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
 
+// The nearest whole number in [low, high]; halves go to the even one.
+HWY_INLINE Vec round_within(Vec x, Vec low, Vec high) { return hn::Round(clip(x, low, high)); }
+
 // These two give NaN if either input is NaN.
 HWY_INLINE Vec maximum(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
 HWY_INLINE Vec minimum(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }

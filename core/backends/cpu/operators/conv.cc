@@ -16,26 +16,33 @@ Shape to_channels_last(Shape shape) {
   return shape;
 }
 
+// A row for each output channel. Taps go outside channels, the order in which a patch lies in memory, and each tap's
+// channels are padded with zeros to `pixel`.
+Tensor in_patch_order(const Tensor& weights, size_t pixel) {
+  const Shape& shape = weights.shape();
+  const size_t columns = size_at(shape, 0);
+  const size_t channels = size_at(shape, 1);
+  const size_t taps = size_between(shape, 2, shape.rank());
+  if (pixel == channels && (taps == 1 || channels == 1)) return weights;
+  Tensor ordered = make_floats(checked_product(columns, taps, pixel));
+  if (pixel != channels) std::fill_n(ordered.data<float>(), ordered.size(), 0.0F);
+  const MovementKernels& movement = movement_kernels();
+  for (size_t column = 0; column < columns; ++column) {
+    movement.transpose({weights.data<float>() + column * channels * taps, taps},
+                       {ordered.data<float>() + column * taps * pixel, pixel}, channels, taps);
+  }
+  return ordered;
+}
+
 PackedMatrices pack_weights(const ConstantWeights& constants, size_t groups, bool is_planar) {
   const Shape& shape = constants.weights.shape();
   const size_t columns = size_at(shape, 0) / groups;
   const size_t channels = size_at(shape, 1);
-  const size_t taps = size_between(shape, 2, shape.rank());
   // A fourth channel of zeros lets a narrow panel be folded.
   const size_t pixel =
       is_planar && channels == 3 && columns <= gemm_kernels().lanes / 2 && gemm_kernels().can_fold ? 4 : channels;
-  const size_t depth = pixel * taps;
-  Tensor ordered = constants.weights;
-  if (pixel != channels || (taps > 1 && channels > 1)) {
-    // Taps go outside channels, the order in which a patch lies in memory.
-    ordered = make_floats(groups * columns * depth);
-    if (pixel != channels) std::fill_n(ordered.data<float>(), ordered.size(), 0.0F);
-    const MovementKernels& movement = movement_kernels();
-    for (size_t column = 0; column < groups * columns; ++column) {
-      movement.transpose({constants.weights.data<float>() + column * channels * taps, taps},
-                         {ordered.data<float>() + column * depth, pixel}, channels, taps);
-    }
-  }
+  const size_t depth = pixel * size_between(shape, 2, shape.rank());
+  const Tensor ordered = in_patch_order(constants.weights, pixel);
   PackedMatrices matrices({depth, columns, pixel}, groups);
   for (size_t group = 0; group < groups; ++group) {
     matrices.pack(group, {{ordered.data<float>() + group * columns * depth, depth}, true},
@@ -44,44 +51,70 @@ PackedMatrices pack_weights(const ConstantWeights& constants, size_t groups, boo
   return matrices;
 }
 
+NarrowMatrix pack_narrow_weights(const ConstantWeights& constants, const Narrowing& narrowing, bool is_planar) {
+  const Shape& shape = constants.weights.shape();
+  const size_t taps = size_between(shape, 2, shape.rank());
+  const size_t channels = size_at(shape, 1);
+  const size_t pixel = taps == 1 && !is_planar ? channels : round_up(channels, narrowing.values_per_word());
+  const Tensor ordered = in_patch_order(constants.weights, pixel);
+  return {narrowing,
+          {{ordered.data<float>(), taps * pixel}, true},
+          taps * pixel,
+          size_at(shape, 0),
+          constants.bias_from(0)};
+}
+
+bool suits_winograd(const op::Window& window) {
+  return window.kernel == Dims{3, 3} && window.strides == Dims{1, 1} && window.dilations == Dims{1, 1};
+}
+
 bool keeps_pixels(const WindowAxis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.input == axis.output;
 }
 
 class DenseConv : public ProductKernel {
  public:
-  DenseConv(const op::Conv& conv, const ConstantWeights& constants, bool is_planar)
+  DenseConv(const op::Conv& conv, const ConstantWeights& constants, bool is_planar, const Narrowing& narrowing)
       : ProductKernel(conv.activation, true),
         window_(conv.window),
         groups_(static_cast<size_t>(conv.groups)),
         is_planar_(is_planar),
-        matrices_(pack_weights(constants, groups_, is_planar)),
-        bias_(constants.bias) {}
+        bias_(constants.bias) {
+    if (narrowing.is_narrow()) narrow_.emplace(pack_narrow_weights(constants, narrowing, is_planar));
+    // On a large image, Winograd in float32 beats two values to a word, though not four.
+    if (!narrow_ || (narrow_->values_per_word() == 2 && !narrow_->is_exact() && suits_winograd(window_))) {
+      matrices_.emplace(pack_weights(constants, groups_, is_planar));
+    }
+  }
+
+  std::string_view backend() const override { return backend_of(narrow_ ? narrow_->precision() : Precision::kFloat32); }
 
  private:
   std::unique_ptr<Step> plan_product(const ProductRequest& request) const override {
     const ImageWindow window(window_, is_planar_ ? to_channels_last(request.data_shape) : request.data_shape,
                              request.output_shape, ImageWindow::Line::kColumn);
     if (!is_planar_ && keeps_pixels(window.down) && keeps_pixels(window.across)) {
-      return plan_pointwise(request, matrices_, groups_);
+      return narrow_ ? plan_pointwise(request, *narrow_) : plan_pointwise(request, *matrices_, groups_);
     }
-    if (!is_planar_ && groups_ == 1 && is_winograd_faster(window)) {
+    if (matrices_ && !is_planar_ && groups_ == 1 && is_winograd_faster(window, narrow_ ? 1.6 : 1)) {
       return make_pipeline(make_winograd_conv(request, window, winograd_weights()), request.threads);
     }
-    return make_pipeline(make_direct_conv(request, window, matrices_, groups_, is_planar_), request.threads);
+    if (narrow_) return make_pipeline(make_direct_conv(request, window, *narrow_, is_planar_), request.threads);
+    return make_pipeline(make_direct_conv(request, window, *matrices_, groups_, is_planar_), request.threads);
   }
 
   // They are four times the size of the weights and only large images gain, so they wait until one comes.
   const WinogradWeights& winograd_weights() const {
     const std::scoped_lock lock(mutex_);
-    if (!winograd_) winograd_.emplace(matrices_, bias_);
+    if (!winograd_) winograd_.emplace(*matrices_, bias_);
     return *winograd_;
   }
 
   op::Window window_;
   size_t groups_;
   bool is_planar_;
-  PackedMatrices matrices_;
+  std::optional<PackedMatrices> matrices_;
+  std::optional<NarrowMatrix> narrow_;
   Tensor bias_;
   mutable std::mutex mutex_;
   mutable std::optional<WinogradWeights> winograd_;
@@ -102,14 +135,18 @@ void PlanarConv::infer(Inference& inference) const {
   inference.set_output(0, values.back().type);
 }
 
-std::unique_ptr<Kernel> make_conv(const Node& node, const Graph& graph) {
+std::unique_ptr<Kernel> make_conv(const Node& node, const Graph& graph, const Narrowing& narrowing) {
   const auto* planar = node.op.as<PlanarConv>();
   const op::Conv& conv = planar != nullptr ? planar->conv : *node.op.as<op::Conv>();
   const std::optional<ConstantWeights> constants = ConstantWeights::of(node, graph);
   if (!constants || conv.window.rank() > 2) return nullptr;
   const Shape& shape = constants->weights.shape();
-  if (planar == nullptr && shape[0] == conv.groups && shape[1] == 1) return make_depthwise(conv, *constants);
-  return std::make_unique<DenseConv>(conv, *constants, planar != nullptr);
+  const Narrowing fitted =
+      conv.groups == 1 ? narrowing.fitted_to(size_between(shape, 2, shape.rank()), size_at(shape, 1), size_at(shape, 0))
+                       : Narrowing{};
+  if (!fitted.is_narrow() && planar == nullptr && shape[0] == conv.groups && shape[1] == 1)
+    return make_depthwise(conv, *constants);
+  return std::make_unique<DenseConv>(conv, *constants, planar != nullptr, fitted);
 }
 
 }  // namespace oarlock::cpu

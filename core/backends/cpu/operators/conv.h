@@ -20,6 +20,9 @@ std::unique_ptr<Kernel> make_depthwise(const op::Conv& conv, const ConstantWeigh
 // For a planar input they may have more channels than it has, which are read as zeros.
 std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
                                         const PackedMatrices& matrices, size_t groups, bool is_planar);
+// The same for one group. Each tap's channels are padded to whole words.
+std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
+                                        const NarrowMatrix& matrix, bool is_planar);
 
 struct WinogradWeights {
   // From the matrix of a direct convolution.
@@ -28,7 +31,8 @@ struct WinogradWeights {
   PackedMatrices points;
   Tensor bias;  // Padded to whole vectors.
 };
-bool is_winograd_faster(const ImageWindow& window);
+// Than a direct convolution whose arithmetic is `direct_speed` times as quick as float32.
+bool is_winograd_faster(const ImageWindow& window, double direct_speed = 1);
 std::unique_ptr<Stage> make_winograd_conv(const ProductRequest& request, const ImageWindow& window,
                                           const WinogradWeights& weights);
 

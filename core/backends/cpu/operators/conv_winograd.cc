@@ -128,7 +128,7 @@ WinogradWeights::WinogradWeights(const PackedMatrices& direct, const Tensor& cha
   }
 }
 
-bool is_winograd_faster(const ImageWindow& window) {
+bool is_winograd_faster(const ImageWindow& window, double direct_speed) {
   for (const WindowAxis* axis : {&window.down, &window.across}) {
     if (axis->kernel != 3 || axis->stride != 1 || axis->dilation != 1) return false;
   }
@@ -143,7 +143,7 @@ bool is_winograd_faster(const ImageWindow& window) {
   constexpr double kFetchedAsTiles = 8;  // Fetching the larger weights takes as long as this many tiles.
   const double winograd = (tiles + kFetchedAsTiles) * kWinogradPoints * inputs * out_vectors +
                           tiles * kTransform * (in_vectors + out_vectors);
-  return winograd < 0.8 * direct;
+  return winograd * direct_speed < 0.8 * direct;
 }
 
 std::unique_ptr<Stage> make_winograd_conv(const ProductRequest& request, const ImageWindow& window,

@@ -15,8 +15,7 @@ class Dense : public ProductKernel {
  public:
   Dense(const op::MatMul& matmul, const ConstantWeights& constants, size_t depth)
       : ProductKernel(matmul.activation, true), matrix_({depth, constants.weights.size() / depth, depth}, 1) {
-    matrix_.pack(0, {{constants.weights.data<float>(), size_at(constants.weights.shape(), 1)}, matmul.transpose_b},
-                 constants.bias_from(0));
+    matrix_.pack(0, constants.as_matrix(matmul.transpose_b), constants.bias_from(0));
   }
 
  private:
@@ -25,6 +24,23 @@ class Dense : public ProductKernel {
   }
 
   PackedMatrices matrix_;
+};
+
+class NarrowDense : public ProductKernel {
+ public:
+  NarrowDense(const op::MatMul& matmul, const ConstantWeights& constants, size_t depth, const Narrowing& narrowing)
+      : ProductKernel(matmul.activation, true),
+        matrix_(narrowing, constants.as_matrix(matmul.transpose_b), depth, constants.weights.size() / depth,
+                constants.bias_from(0)) {}
+
+  std::string_view backend() const override { return backend_of(matrix_.precision()); }
+
+ private:
+  std::unique_ptr<Step> plan_product(const ProductRequest& request) const override {
+    return plan_pointwise(request, matrix_);
+  }
+
+  NarrowMatrix matrix_;
 };
 
 // Any other product. Each right-hand matrix is packed as it is reached.
@@ -100,13 +116,16 @@ class BatchedMatMul : public ProductKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph) {
+std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph, const Narrowing& narrowing) {
   if (!is_float32(node, graph)) return nullptr;
   const op::MatMul& matmul = *node.op.as<op::MatMul>();
   const std::optional<ConstantWeights> constants = ConstantWeights::of(node, graph);
   if (!constants || constants->weights.rank() != 2 || matmul.transpose_a)
     return std::make_unique<BatchedMatMul>(matmul);
-  return std::make_unique<Dense>(matmul, *constants, size_at(constants->weights.shape(), matmul.transpose_b ? 1 : 0));
+  const size_t depth = size_at(constants->weights.shape(), matmul.transpose_b ? 1 : 0);
+  const Narrowing fitted = narrowing.fitted_to(1, depth, constants->weights.size() / depth);
+  if (fitted.is_narrow()) return std::make_unique<NarrowDense>(matmul, *constants, depth, fitted);
+  return std::make_unique<Dense>(matmul, *constants, depth);
 }
 
 }  // namespace oarlock::cpu

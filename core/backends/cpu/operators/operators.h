@@ -7,11 +7,16 @@
 
 namespace oarlock::cpu {
 
-std::unique_ptr<Kernel> make_conv(const Node& node, const Graph& graph);
+struct Narrowing;
+
+std::unique_ptr<Kernel> make_conv(const Node& node, const Graph& graph, const Narrowing& narrowing);
+std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph, const Narrowing& narrowing);
+std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph, const Narrowing& narrowing);
+
+std::unique_ptr<Kernel> make_quantized_product(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_snap(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_conv_transpose(const Node& node, const Graph& graph);
-std::unique_ptr<Kernel> make_matmul(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_attention(const Node& node, const Graph& graph);
-std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_lookup(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_segment_reduce(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_pool(const Node& node, const Graph& graph);

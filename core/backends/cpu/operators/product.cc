@@ -6,6 +6,7 @@
 #include "core/backends/cpu/kernels/elementwise.h"
 #include "core/backends/cpu/matrix.h"
 #include "core/backends/cpu/operators/broadcast.h"
+#include "core/backends/cpu/operators/quantized.h"
 #include "core/graph/inference.h"
 
 namespace oarlock::cpu {
@@ -15,8 +16,8 @@ namespace {
 // node's inputs, followed by these.
 class BroadcastResidual : public Step {
  public:
-  static constexpr ValueId kProduct = 4;
-  static constexpr ValueId kOutput = 5;
+  static constexpr ValueId kProduct = kGridInput + 1;
+  static constexpr ValueId kOutput = kProduct + 1;
 
   BroadcastResidual(const Node& node, const Shape& product_shape, std::unique_ptr<Step> product,
                     std::unique_ptr<Step> sum)
@@ -52,23 +53,55 @@ class BroadcastResidual : public Step {
 Shape shape_without_residual(const StepRequest& request) {
   std::array<Value, 3> values = {Value{{DType::kFloat32, request.input_shape(op::kDataInput)}, {}},
                                  Value{{DType::kFloat32, request.input_shape(op::kWeightInput)}, {}}};
-  infer_types({request.node.op, {0, 1}, {2}, {}, {}}, values);
+  const auto* quantized = request.node.op.as<QuantizedProduct>();
+  infer_types({quantized != nullptr ? quantized->product : request.node.op, {0, 1}, {2}, {}, {}}, values);
   return *values[2].type.shape;
 }
 
-class PointwiseStage : public ProductStage {
- public:
-  PointwiseStage(const ProductRequest& request, const PackedMatrices& matrices, size_t groups)
-      : ProductStage(request, ImageShape::of(request.data_shape), ImageShape::of(request.output_shape)),
-        matrices_(matrices),
-        groups_(groups) {
-    info_.flops = 2.0 * static_cast<double>(info_.out.floats()) * static_cast<double>(matrices.layout().depth());
+class PixelProductStage : public ProductStage {
+ protected:
+  PixelProductStage(const ProductRequest& request, const PackedMatrices& matrices, size_t depth)
+      : ProductStage(request, ImageShape::of(request.data_shape), ImageShape::of(request.output_shape)) {
+    info_.flops = 2.0 * static_cast<double>(info_.out.floats()) * static_cast<double>(depth);
     info_.weight_bytes = matrices.bytes();
     info_.least_pixels = 48;
     info_.max_shares = matrices.layout().panels();
     info_.is_pointwise = true;
     info_.treats_images_alike = true;
   }
+
+  Product product_of(const StageCall& call) const {
+    return {{call.inputs[0].pixels(call.rows.begin)},
+            call.rows.size() * info_.out.width,
+            call.output.pixels(call.rows.begin),
+            residual(call),
+            activation()};
+  }
+};
+
+class NarrowPointwiseStage : public PixelProductStage {
+ public:
+  NarrowPointwiseStage(const ProductRequest& request, const NarrowMatrix& matrix)
+      : PixelProductStage(request, matrix.packed(), matrix.depth()), matrix_(matrix) {}
+
+  size_t prepare(size_t max_rows, bool /*is_input_streamed*/) override {
+    return matrix_.row_scratch_bytes(max_rows * info_.out.width);
+  }
+
+  void run(const StageCall& call) const override {
+    const Product product = product_of(call);
+    matrix_.multiply(matrix_.encode_rows(product.left.rows, product.rows, grid(call), call.scratch), product,
+                     call.share);
+  }
+
+ private:
+  const NarrowMatrix& matrix_;
+};
+
+class PointwiseStage : public PixelProductStage {
+ public:
+  PointwiseStage(const ProductRequest& request, const PackedMatrices& matrices, size_t groups)
+      : PixelProductStage(request, matrices, matrices.layout().depth()), matrices_(matrices), groups_(groups) {}
 
   bool may_overwrite(ValueId value) const override {
     return ProductStage::may_overwrite(value) && !(scaling_ && value == scaling_->factors);
@@ -91,11 +124,7 @@ class PointwiseStage : public ProductStage {
 
   void run(const StageCall& call) const override {
     const MatrixLayout& layout = matrices_.layout();
-    Product product{{call.inputs[0].pixels(call.rows.begin)},
-                    call.rows.size() * info_.out.width,
-                    call.output.pixels(call.rows.begin),
-                    residual(call),
-                    activation()};
+    Product product = product_of(call);
     if (scaling_) {
       const float* scaled = floats_at(call.scratch, 0);
       return layout.multiply(scaled, scaled + layout.floats(), product, call.share);
@@ -127,7 +156,8 @@ std::unique_ptr<Step> ProductKernel::plan(const StepRequest& request) const {
                          request.input_shape(op::kWeightInput),
                          request.output_shape(),
                          activation_,
-                         request.threads};
+                         request.threads,
+                         node.input(kGridInput)};
   if (product.residual == kNoValue) return plan_product(product);
   const Shape& residual_shape = request.input_shape(op::kResidualInput);
   product.output_shape = shape_without_residual(request);
@@ -137,6 +167,7 @@ std::unique_ptr<Step> ProductKernel::plan(const StepRequest& request) const {
   product.weights = op::kWeightInput;
   product.bias = op::kBiasInput;
   product.residual = kNoValue;
+  if (product.grid != kNoValue) product.grid = kGridInput;
   product.output = BroadcastResidual::kProduct;
   product.activation = {};
   std::unique_ptr<Step> sum = plan_broadcast({op::BinaryKind::kAdd,
@@ -170,6 +201,10 @@ void ProductStage::finish(const StageCall& call) const {
 
 std::unique_ptr<Step> plan_pointwise(const ProductRequest& request, const PackedMatrices& matrices, size_t groups) {
   return make_pipeline(std::make_unique<PointwiseStage>(request, matrices, groups), request.threads);
+}
+
+std::unique_ptr<Step> plan_pointwise(const ProductRequest& request, const NarrowMatrix& matrix) {
+  return make_pipeline(std::make_unique<NarrowPointwiseStage>(request, matrix), request.threads);
 }
 
 }  // namespace oarlock::cpu

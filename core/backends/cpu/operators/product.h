@@ -1,10 +1,17 @@
 // What Conv, ConvTranspose and MatMul share: their inputs and their epilogue.
 #pragma once
 
+#include "core/backends/cpu/narrow_matrix.h"
 #include "core/backends/cpu/stage.h"
 #include "core/graph/ops/linear.h"
 
 namespace oarlock::cpu {
+
+// Only a QuantizedProduct has it: the grid that its data is rounded to.
+constexpr size_t kGridInput = 4;
+
+// A grid that is a value of the graph is three floats.
+inline Grid grid_at(const float* floats) { return {floats[0], floats[1], floats[2]}; }
 
 // A product whose residual, if it has one, is shaped like its output.
 struct ProductRequest {
@@ -18,6 +25,7 @@ struct ProductRequest {
   Shape output_shape;
   op::Unary activation;
   int threads;
+  ValueId grid = kNoValue;
 };
 
 class ProductKernel : public Kernel {
@@ -44,6 +52,10 @@ struct ConstantWeights {
   Tensor bias;
 
   static std::optional<ConstantWeights> of(const Node& node, const Graph& graph);
+  // With a stored row for each entry of the first axis.
+  MatrixSource as_matrix(bool is_transposed) const {
+    return {{weights.data<float>(), weights.size() / static_cast<size_t>(weights.shape()[0])}, is_transposed};
+  }
   // Null without a bias.
   const float* bias_from(size_t channel) const { return bias.defined() ? bias.data<float>() + channel : nullptr; }
 };
@@ -54,6 +66,7 @@ class ProductStage : public Stage {
   ProductStage(const ProductRequest& request, const ImageShape& input, const ImageShape& output)
       : Stage({{{request.data, input}}, request.output, output}),
         residual_(request.residual),
+        grid_(request.grid),
         activation_(request.activation) {}
 
   bool may_overwrite(ValueId value) const override { return value == residual_ && value != info_.inputs[0].value; }
@@ -63,6 +76,9 @@ class ProductStage : public Stage {
   InRows residual(const StageCall& call) const {
     return ImageView::of(call.context.data(residual_), info_.out, call.image).pixels(call.rows.begin);
   }
+  std::optional<Grid> grid(const StageCall& call) const {
+    return grid_ == kNoValue ? std::nullopt : std::optional(grid_at(call.context.data(grid_)));
+  }
   bool has_residual() const { return residual_ != kNoValue; }
   const op::Unary& activation() const { return activation_; }
   // For kernels that cannot add the residual themselves: adds it to the call's output, then applies the activation.
@@ -70,12 +86,12 @@ class ProductStage : public Stage {
 
  private:
   ValueId residual_;
+  ValueId grid_;
   op::Unary activation_;
 };
 
-class PackedMatrices;
-
 // Multiplies each pixel's channels by the matrices, one for each group of channels.
 std::unique_ptr<Step> plan_pointwise(const ProductRequest& request, const PackedMatrices& matrices, size_t groups);
+std::unique_ptr<Step> plan_pointwise(const ProductRequest& request, const NarrowMatrix& matrix);
 
 }  // namespace oarlock::cpu

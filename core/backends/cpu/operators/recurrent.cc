@@ -1,7 +1,7 @@
 #include "core/graph/ops/recurrent.h"
 
 #include "core/backends/cpu/kernels/elementwise.h"
-#include "core/backends/cpu/matrix.h"
+#include "core/backends/cpu/narrow_matrix.h"
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/steps.h"
 #include "core/base/error.h"
@@ -14,10 +14,38 @@ using op::BinaryKind;
 using op::Cell;
 using op::Recurrent;
 
+// The weights of some consecutive gates.
+class GateMatrix {
+ public:
+  GateMatrix(const Tensor& weights, size_t first_gate, size_t gates, const Narrowing& narrowing) {
+    const size_t units = size_at(weights.shape(), 1);
+    const MatrixSource source{{weights.data<float>() + first_gate * units * units, units}, true};
+    if (narrowing.is_narrow()) {
+      narrow_.emplace(narrowing, source, units, gates * units, nullptr);
+    } else {
+      floats_.emplace(MatrixLayout(units, gates * units, units), 1).pack(0, source, nullptr);
+    }
+  }
+
+  const MatrixLayout& layout() const { return narrow_ ? narrow_->layout() : floats_->layout(); }
+  size_t scratch_bytes(size_t rows) const { return narrow_ ? narrow_->row_scratch_bytes(rows) : 0; }
+  NarrowRows encode(InRows left, size_t rows, std::byte* scratch) const {
+    return narrow_ ? narrow_->encode_rows(left, rows, std::nullopt, scratch) : NarrowRows{left, {}};
+  }
+  void multiply(const NarrowRows& left, size_t rows, OutRows output, Share share) const {
+    const Product product{{left.words}, rows, output};
+    narrow_ ? narrow_->multiply(left, product, share) : floats_->multiply(0, product, share);
+  }
+
+ private:
+  std::optional<PackedMatrices> floats_;
+  std::optional<NarrowMatrix> narrow_;
+};
+
 struct Weights {
-  PackedMatrices gates;
+  GateMatrix gates;
   // A GRU that resets before its product needs that gate first, so the candidate has a matrix of its own.
-  std::optional<PackedMatrices> candidate;
+  std::optional<GateMatrix> candidate;
 };
 
 class RecurrentStep : public Step {
@@ -46,6 +74,7 @@ class RecurrentStep : public Step {
   size_t prepare() override {
     ScratchLayout layout;
     layout.add(checked_product(batch_, width_));
+    encoded_offset_ = layout.add_bytes(weights_.gates.scratch_bytes(batch_));
     hidden_offset_ = layout.add(batch_ * units_);
     cell_offset_ = layout.add(batch_ * units_);
     spare_offset_ = layout.add(batch_ * units_);
@@ -132,14 +161,15 @@ class RecurrentStep : public Step {
 
   // Weights that are a little too large for the cache would never be found there if they were always read in one
   // order, so odd steps start with the panels that the step before ended with.
-  void multiply(const StepContext& context, const PackedMatrices& matrix, InRows left, size_t rows, OutRows output,
+  void multiply(const StepContext& context, const GateMatrix& matrix, InRows left, size_t rows, OutRows output,
                 size_t step) const {
+    const NarrowRows encoded = matrix.encode(left, rows, context.scratch + encoded_offset_);
     const size_t panels = matrix.layout().panels();
     const size_t tasks = std::min(threads_, panels);
     context.workers.for_each(tasks, [&](size_t task, int /*worker*/) {
       const Range mine = Share{task, tasks}.of(panels);
       for (size_t i = 0; i < mine.size(); ++i) {
-        matrix.multiply(0, {{left}, rows, output}, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
+        matrix.multiply(encoded, rows, output, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
       }
     });
   }
@@ -248,26 +278,21 @@ class RecurrentStep : public Step {
   size_t width_;
   bool has_wide_lengths_;
   size_t threads_;
+  size_t encoded_offset_ = 0;
   size_t hidden_offset_ = 0;
   size_t cell_offset_ = 0;
   size_t spare_offset_ = 0;
   size_t lanes_offset_ = 0;
 };
 
-PackedMatrices pack_gates(const Tensor& weights, size_t first_gate, size_t gates) {
-  const size_t units = size_at(weights.shape(), 1);
-  PackedMatrices matrix({units, gates * units, units}, 1);
-  matrix.pack(0, {{weights.data<float>() + first_gate * units * units, units}, true}, nullptr);
-  return matrix;
-}
-
 class RecurrentKernel : public Kernel {
  public:
-  RecurrentKernel(const Tensor& weights, size_t gates, bool resets_first)
-      : weights_{pack_gates(weights, 0, resets_first ? 2 : gates), std::nullopt} {
-    if (resets_first) weights_.candidate = pack_gates(weights, 2, 1);
+  RecurrentKernel(const Tensor& weights, size_t gates, bool resets_first, const Narrowing& narrowing)
+      : weights_{{weights, 0, resets_first ? 2 : gates, narrowing}, std::nullopt}, precision_(narrowing.precision) {
+    if (resets_first) weights_.candidate.emplace(weights, 2, 1, narrowing);
   }
 
+  std::string_view backend() const override { return backend_of(precision_); }
   bool has_packed(size_t input) const override { return input == Recurrent::kWeightInput; }
   std::unique_ptr<Step> plan(const StepRequest& request) const override {
     return std::make_unique<RecurrentStep>(request, weights_);
@@ -275,11 +300,12 @@ class RecurrentKernel : public Kernel {
 
  private:
   Weights weights_;
+  Precision precision_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph) {
+std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph, const Narrowing& narrowing) {
   const Recurrent& op = *node.op.as<Recurrent>();
   const Tensor& weights = graph.values[node.inputs[Recurrent::kWeightInput]].constant;
   const auto has_unary = elementwise_kernels().has_unary;
@@ -287,8 +313,9 @@ std::unique_ptr<Kernel> make_recurrent(const Node& node, const Graph& graph) {
       !has_unary(op.h.kind)) {
     return nullptr;
   }
-  return std::make_unique<RecurrentKernel>(weights, static_cast<size_t>(op.gates()),
-                                           op.cell == Cell::kGru && !op.reset_after);
+  return std::make_unique<RecurrentKernel>(
+      weights, static_cast<size_t>(op.gates()), op.cell == Cell::kGru && !op.reset_after,
+      narrowing.fitted_to(1, size_at(weights.shape(), 1), size_at(weights.shape(), 0)));
 }
 
 }  // namespace oarlock::cpu
