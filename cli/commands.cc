@@ -7,6 +7,7 @@
 
 #include "cli/files.h"
 #include "cli/numpy_files.h"
+#include "cli/precision.h"
 #include "cli/summary.h"
 #include "cli/text.h"
 
@@ -241,6 +242,39 @@ void profile(const Options& options) {
     report.json["operators"].push_back(cost_json(sum, {{"count", count}}));
   }
   report.add_table(rows, "rrrrrllr");
+  report.print(options);
+}
+
+void check_precision(const Options& options) {
+  PrecisionTrial trial(options.model, options.inputs);
+  const auto [exact_seconds, seconds] = trial.time(options.duration);
+  Report report = report_on(trial.model());
+  add_input_shapes(report, trial.model(), trial.inputs());
+  const bool is_made_up = options.inputs.files.size() < trial.inputs().size();
+  report.fact("made_up", is_made_up, is_made_up ? "yes: give real inputs to see the real error" : "no");
+  report.fact("precision", options.model.precision);
+  report.time("fp32", exact_seconds);
+  report.time("reduced", seconds);
+  report.fact("speedup", exact_seconds / seconds, fixed(exact_seconds / seconds, 2) + "x");
+
+  std::vector<Row> rows = {{"error", "output"}};
+  report.json["outputs"] = report.json["layers"] = Json::array();
+  for (const auto& [name, error] : trial.errors()) {
+    rows.push_back({general(error), name});
+    report.json["outputs"].push_back({{"name", name}, {"error", error}});
+  }
+  report.add_table(rows, "rl");
+
+  constexpr size_t kMostShown = 10;
+  rows = {{"error", "if this alone is in " + options.model.precision}};
+  for (const auto& [names, error] : trial.blame_layers(options.trials)) {
+    const std::string group = " to " + names.back() + " (" + std::to_string(names.size()) + " layers)";
+    if (rows.size() <= kMostShown) rows.push_back({general(error), names[0] + (names.size() > 1 ? group : "")});
+    report.json["layers"].push_back({{"names", names}, {"error", error}});
+  }
+  if (rows.size() > 1) report.add_table(rows, "rl");
+  report.text += "\nAn error is the largest difference from fp32 over the output's largest value.\n";
+  if (rows.size() > 1) report.text += "--fp32-layer NAME keeps a layer in fp32.\n";
   report.print(options);
 }
 

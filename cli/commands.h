@@ -17,6 +17,7 @@ struct Options {
   bool lists_steps = false;
   bool sorts_by_time = false;
   size_t top = 5;
+  size_t trials = 48;
   std::string labels;
   std::string output;
 };
@@ -25,6 +26,7 @@ void inspect(const Options& options);
 void run(const Options& options);
 void bench(const Options& options);
 void profile(const Options& options);
+void check_precision(const Options& options);
 void merge(const Options& options);
 
 }  // namespace oarlock::cli

@@ -104,6 +104,7 @@ Model::Model(const ModelOptions& options) {
   std::vector<const char*> names;
   for (const std::string& name : options.outputs) names.push_back(name.c_str());
   for (const std::string& name : options.inputs) names.push_back(name.c_str());
+  for (const std::string& name : options.fp32_layers) names.push_back(name.c_str());
   const paddle_model_options load = {sizeof load,
                                      options.threads,
                                      options.device.c_str(),
@@ -111,7 +112,9 @@ Model::Model(const ModelOptions& options) {
                                      names.data(),
                                      static_cast<uint32_t>(options.outputs.size()),
                                      names.data() + options.outputs.size(),
-                                     static_cast<uint32_t>(options.inputs.size())};
+                                     static_cast<uint32_t>(options.inputs.size()),
+                                     names.data() + options.outputs.size() + options.inputs.size(),
+                                     static_cast<uint32_t>(options.fp32_layers.size())};
   paddle_model* model = nullptr;
   check(paddle_model_load(options.path.c_str(), options.weights.empty() ? nullptr : options.weights.c_str(), &load,
                           &model));

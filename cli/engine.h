@@ -79,6 +79,7 @@ struct ModelOptions {
   std::string precision = "fp32";
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;
+  std::vector<std::string> fp32_layers;
 };
 
 class Model {

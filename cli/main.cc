@@ -21,8 +21,10 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* about, const 
 void add_model_options(CLI::App& command, ModelOptions& model, const char* weights_names) {
   command.add_option(weights_names, model.weights, "The weights, unless they lie beside the model");
   command.add_option("-t,--threads", model.threads, "The most that one run uses (default: every core)");
-  command.add_option("--device", model.device, "cpu, cuda, cuda:N or reference")->capture_default_str();
+  command.add_option("--device", model.device, "cpu, cuda, cuda:N, onednn or reference")->capture_default_str();
   command.add_option("--precision", model.precision, "fp32, or a less exact one")->capture_default_str();
+  command.add_option("--fp32-layer", model.fp32_layers, "Keep this layer in fp32 whatever the precision; repeatable")
+      ->allow_extra_args(false);
   command.add_option("--tensor", model.outputs, "Return this tensor, which may be an inner one; repeatable")
       ->allow_extra_args(false);
   command.add_option("--feed", model.inputs, "Make this inner tensor of a TensorFlow graph an input; repeatable")
@@ -89,6 +91,14 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App& profiling = add_command(app, "profile", "Time each step of a model", timing_example, options, profile);
   add_timing_options(profiling, options);
   profiling.add_flag("--sort", options.sorts_by_time, "List the slowest steps first");
+
+  CLI::App& checking = add_command(app, "check", "Show what a precision gains and loses against fp32",
+                                   "model.onnx cat.jpg --precision int16", options, check_precision);
+  add_timing_options(checking, options);
+  checking.get_option("--precision")->required()->default_str("");
+  checking.add_option("--trials", options.trials, "The most loads to spend on finding the layers that cause the error")
+      ->check(CLI::Range(0, 1 << 30))
+      ->capture_default_str();
 
   CLI::App& merging =
       add_command(app, "merge", "Write a model's files into one", "inference.pdmodel -o model.merged", options, merge);

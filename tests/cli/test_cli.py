@@ -186,3 +186,27 @@ def test_a_failure_names_its_cause(folder, arguments, cause):
 @pytest.mark.parametrize("arguments", [[], ["row"], ["merge", "dense.onnx"], ["bench", "dense.onnx", "--fit", "x"]])
 def test_a_wrong_command_line_has_its_own_status(arguments):
     assert "--help" in failure(*arguments, status=2)
+
+
+def test_check_finds_the_layer_that_causes_the_error():
+    random = np.random.default_rng(0)
+    weights = {name: random.standard_normal((64, 64), np.float32) for name in "abc"}
+    # Layer b ignores a channel whose huge values leave few bits for the others.
+    weights["a"][:, 0] *= 1000
+    weights["b"][0] = 0
+    nodes = [("MatMul", [x, w], y, {"name": w}) for x, w, y in zip("xpq", "abc", "pqy", strict=True)]
+    onnx.save(models.model(nodes, [models.port("x", [8, 64])], [models.port("y")], **weights), "three.onnx")
+    np.save("x.npy", random.standard_normal((8, 64), np.float32))
+    command = ["check", "three.onnx", "x.npy", "--precision", "int16", "--runs", "1"]
+
+    found = report(*command)
+    assert found["speedup"] > 0 and not found["made_up"]
+    assert found["outputs"][0]["error"] > 1e-3
+    assert found["layers"][0]["names"] == ["b"] and len(found["layers"]) == 3
+    assert report(*command, "--fp32-layer", "b")["outputs"][0]["error"] < 3e-4
+    assert "(3 layers)" in text(*command, "--trials", "0")
+    assert "no layer 'd'" in failure(*command, "--fp32-layer", "d")
+    assert "--precision" in failure("check", "three.onnx", status=2)
+
+    kept = oarlock.Model("three.onnx", precision="int16", fp32_layers="b")
+    assert [step.backend for step in kept.steps()] == ["cpu int16", "cpu", "cpu int16"]
