@@ -17,7 +17,7 @@ import oarlock
 
 from bench import case, cold, latency, native, report
 from bench.models import HELD_BACK, MODELS, TINY, MissingModel, Model
-from bench.runtimes import OURS, RUNTIMES
+from bench.runtimes import OURS, REDUCED_TOLERANCES, RUNTIMES
 
 
 def positive(text: str) -> int:
@@ -39,6 +39,19 @@ def parse_arguments() -> argparse.Namespace:
         help="instead, time unseen against repeated shapes",
     )
     parser.add_argument("--isa", choices=["avx2"], help="cap the instruction set; leaves out rivals that have no cap")
+    parser.add_argument(
+        "--precision",
+        choices=["fp32", *REDUCED_TOLERANCES],
+        default="fp32",
+        help="ours; rivals stay in fp32, except OpenVINO in bf16",
+    )
+    parser.add_argument(
+        "--accuracy",
+        dest="part",
+        action="store_const",
+        const="accuracy",
+        help="instead, compare the answers of each precision with those of fp32",
+    )
     parser.add_argument("--threads", type=positive, default=1)
     parser.add_argument("--batch", type=positive, default=1)
     parser.add_argument("--seconds", type=float, default=3, help="time to spend timing each model (default: 3)")
@@ -72,7 +85,7 @@ def count_gflop(prepared: case.Case) -> float:
 
 
 def measure(model: Model, runtimes: list[str], peak_gflops: float, args: argparse.Namespace) -> report.Row:
-    prepared = case.prepare(model, runtimes, args.batch, args.threads)
+    prepared = case.prepare(model, runtimes, args.batch, args.threads, args.precision)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(cores)[-args.threads :])
     results = latency.measure(prepared, args.seconds, through_c=model.group == TINY)
@@ -113,6 +126,7 @@ def main() -> int:
         "processor": next(iter(re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())), "unknown"),
         "instruction set": args.isa or "best",
         "peak GFLOP/s of one core": round(peak_gflops),
+        "precision": args.precision,
         "threads": args.threads,
         "batch": args.batch,
         **{name: importlib.import_module(name).__version__ for name in runtimes},

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 
 from bench import exports
-from bench.models import Arrays, Model
-from bench.runtimes import RUNTIMES, Settings, is_paddle, load_original
+from bench.models import QUANTISED, Arrays, Model
+from bench.runtimes import REDUCED_TOLERANCES, RUNTIMES, TOLERANCE, Settings, is_paddle, load_original
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Case:
     inputs: Arrays
     settings: Settings
     expected: Arrays  # From the runtime of the model's own format.
+    tolerance: float = TOLERANCE
 
 
 def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
@@ -28,13 +29,17 @@ def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
         # It takes one picture at a time.
         (first, *others) = inputs.values()
         is_picture = not others and first.dtype == np.float32 and first.ndim == 4 and len(first) == 1
-        return exports.converted_to_ncnn(model.name, model.onnx(), first.shape) if is_picture else None
+        return (
+            exports.converted_to_ncnn(model.name, model.onnx(), first.shape)
+            if is_picture and model.group != QUANTISED
+            else None
+        )
     if reads == "paddle":
         return model.graph() if is_paddle(model.graph()) else None
     return model.graph() if reads == "both" else model.onnx()
 
 
-def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int) -> Case:
+def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int, precision: str = "fp32") -> Case:
     inputs = model.inputs(batch)
     files = {name: file for name in runtimes if (file := file_for(name, model, inputs))}
     outputs = load_original(model.graph())(inputs)
@@ -49,4 +54,5 @@ def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int) -> 
         if axis.dim_param
     }
     expected = dict(zip((port.name for port in graph.output), outputs, strict=True))
-    return Case(files, inputs, Settings(threads, shapes, axes), expected)
+    tolerance = REDUCED_TOLERANCES.get("int8" if model.group == QUANTISED else precision, TOLERANCE)
+    return Case(files, inputs, Settings(threads, shapes, axes, precision), expected, tolerance)

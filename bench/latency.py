@@ -3,7 +3,7 @@
 from bench import native
 from bench.case import Case
 from bench.report import Figures
-from bench.runtimes import OURS, RUNTIMES, TOLERANCE, Run, relative_error
+from bench.runtimes import OURS, RUNTIMES, Run, relative_error
 from bench.turns import medians_in_turns
 
 # A rival that rounds more coarsely than we may is still timed: leaving it out could only flatter us.
@@ -23,7 +23,7 @@ def measure(case: Case, seconds: float, through_c: bool) -> dict[str, Figures]:
         except Exception as failure:  # Each runtime has exceptions of its own.
             results[name] = {"failure": str(failure)}
             continue
-        if error > (TOLERANCE if name == OURS else RIVAL_TOLERANCE):
+        if error > max(case.tolerance, 0 if name == OURS else RIVAL_TOLERANCE):
             results[name] = {"failure": f"its outputs are off by {error:.1e} of the largest"}
         else:
             results[name], runs[name] = {"error": error}, run

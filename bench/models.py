@@ -20,6 +20,7 @@ MOBILE = "mobile classifiers"
 DENSE = "dense networks"
 RECURRENT = "recurrent networks"
 TINY = "tiny networks"
+QUANTISED = "int8 files"
 LARGE = "large exports"
 HELD_BACK = "held back"  # Kernels are not tuned on these.
 
@@ -154,9 +155,15 @@ def _pytorch(name: str, inputs: Callable[[int], Arrays], group: str = LARGE) -> 
     return Model(name, group, partial(exports.pytorch, name), inputs, on_request=True)
 
 
+def _quantised(model: Model) -> Model:
+    name = f"{model.name}_int8"
+    return Model(name, QUANTISED, lambda: exports.quantised(name, model.onnx()), model.inputs, on_request=True)
+
+
 # The converter would build the declared size of 32x100 into this one.
 _CLS = replace(_trained("ppocr_cls", 48, 192), published_onnx=TRAINED["ppocr_cls_onnx"][0])
 _MINILM = partial(exports.downloaded, "minilm", "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+_MINILM_INT8 = partial(exports.downloaded, "minilm_int8", "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 
 MODELS = {
     model.name: model
@@ -177,6 +184,9 @@ MODELS = {
         _classifier("resnet50", DENSE),
         Model("minilm", DENSE, _MINILM, partial(tokens, 128), on_request=True),
         _pytorch("bert", partial(tokens, 128), DENSE),
+        _quantised(_classifier("mobilenet_v2", MOBILE)),
+        _quantised(_classifier("resnet50", DENSE)),
+        Model("minilm_int8", QUANTISED, _MINILM_INT8, partial(tokens, 128), on_request=True),
         _synthetic("bilstm", RECURRENT, lambda batch: {"x": noise(100, batch, 256)}),
         _synthetic("bigru", RECURRENT, lambda batch: {"x": noise(100, batch, 256)}),
         Model(

@@ -53,6 +53,8 @@ def table(rows: list[Row], runtimes: list[str], measure: str) -> str:
     if measure == "latency_ms":
         shares = {row.model: f"{row.share_of_peak:.0%}" for row in rows if row.share_of_peak}
         lines = [[*line, {**shares, "model": "ours / peak"}.get(line[0], "")] for line in lines]
+        errors = {row.model: f"{row.runtimes[OURS]['error']:.1e}" for row in rows if "error" in row.runtimes[OURS]}
+        lines = [[*line, {**errors, "model": "our error"}.get(line[0], "")] for line in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     padded = ("  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines)
     return "\n".join([MEASURES[measure], *map(str.rstrip, padded)])

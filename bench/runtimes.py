@@ -17,6 +17,8 @@ Arrays = Mapping[str, np.ndarray]
 Run = Callable[[Arrays], list[np.ndarray]]
 
 TOLERANCE = 1e-4
+# Beyond these, a result in a reduced precision is taken to be wrong and is not timed.
+REDUCED_TOLERANCES = {"int16": 3e-2, "bf16": 0.3, "int8": 0.5}
 
 # Measuring reports nothing to anyone. OpenVINO's telemetry starts with its converter, which it can do without.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -30,6 +32,7 @@ class Settings:
     # For runtimes that gain from knowing the shapes: those of the inputs, and the sizes of ONNX's named axes.
     shapes: Mapping[str, list[int]] | None = None
     axes: Mapping[str, int] | None = None
+    precision: str = "fp32"  # Rivals that do not offer it stay in fp32.
 
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
@@ -55,7 +58,7 @@ def paddle_weights(graph: Path) -> Path | None:
 def load_oarlock(graph: Path, settings: Settings) -> Run:
     import oarlock
 
-    model = oarlock.Model(graph, threads=settings.threads)
+    model = oarlock.Model(graph, threads=settings.threads, precision=settings.precision)
     return lambda inputs: list(model.run(inputs).values())
 
 
@@ -80,7 +83,7 @@ def load_openvino(graph: Path, settings: Settings) -> Run:
     if settings.shapes:
         model.reshape(dict(settings.shapes))
     config = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if settings.precision == "bf16" else "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": settings.threads,
     }

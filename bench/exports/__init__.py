@@ -74,6 +74,10 @@ def converted_to_onnx(name: str, graph: Path, *options: str) -> Path:
     return cached(f"{name}-as-onnx", lambda folder: run_exporter("to_onnx", graph, folder, *options)) / "model.onnx"
 
 
+def quantised(name: str, graph: Path) -> Path:
+    return cached(name, lambda folder: run_exporter("quantise", graph, folder)) / "model.onnx"
+
+
 def converted_to_ncnn(name: str, graph: Path, shape: tuple[int, ...]) -> Path:
     sizes = f"[{','.join(map(str, shape))}]"
     return cached(f"{name}-as-ncnn", lambda folder: run_exporter("to_ncnn", graph, sizes, folder)) / "model.ncnn.param"
