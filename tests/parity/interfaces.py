@@ -12,9 +12,10 @@ from tests.parity import tensor_stream
 
 
 def assert_same(actual, expected):
-    assert [(array.dtype, array.shape) for array in actual] == [(array.dtype, array.shape) for array in expected]
+    types = [[(array.dtype, array.shape) for array in arrays] for arrays in (actual, expected)]
+    assert types[0] == types[1], types
     errors = [relative_error(*pair) for pair in zip(actual, expected, strict=True)]
-    assert max(errors) <= TOLERANCE
+    assert max(errors) <= TOLERANCE, errors
 
 
 def call(*command, stdin=b""):

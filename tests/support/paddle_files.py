@@ -27,8 +27,8 @@ def tensor_desc(shape):
     return field(1, FLOAT32) + field(2, shape)
 
 
-def variable(name, shape, is_weight=False):
-    kind = field(1, DENSE_TENSOR) + field(3, field(1, tensor_desc(shape)))
+def variable(name, shape, is_weight=False, levels=0):
+    kind = field(1, DENSE_TENSOR) + field(3, field(1, tensor_desc(shape)) + field(2, levels))
     return field(1, name) + field(2, kind) + field(3, is_weight)
 
 
@@ -37,6 +37,8 @@ def operator(kind, inputs, outputs, **attributes):
         return [field(1, slot) + field(2, name) for slot, name in named.items()]
 
     def attribute(name, value):
+        if value and isinstance(value, list) and isinstance(value[0], str):
+            return field(1, name) + field(2, 5) + field(8, value)
         code, number = {int: (0, 3), float: (1, 4), str: (2, 5), list: (3, 6), bool: (6, 10)}[type(value)]
         return field(1, name) + field(2, code) + field(number, value)
 
@@ -44,9 +46,10 @@ def operator(kind, inputs, outputs, **attributes):
     return field(1, slots(inputs)) + field(2, slots(outputs)) + field(3, kind) + field(4, listed)
 
 
-def graph(operators, inputs, outputs, weights=()):
-    """`inputs` maps names to shapes, and `weights` names to arrays."""
-    variables = [variable(name, shape) for name, shape in inputs.items()]
+def graph(operators, inputs, outputs, weights=(), sequences=()):
+    """`inputs` maps names to shapes, and `weights` names to arrays. The `sequences` have one level of offsets."""
+    variables = [variable(name, shape, levels=int(name in sequences)) for name, shape in inputs.items()]
+    variables += [variable(name, (-1, -1), levels=1) for name in outputs if name in sequences]
     variables += [variable(name, array.shape, True) for name, array in dict(weights).items()]
     # The columns give the order, so the operators may come in any.
     feeds = [operator("feed", {"X": "feed"}, {"Out": name}, col=i) for i, name in enumerate(inputs)][::-1]

@@ -176,7 +176,7 @@ double Json::real() const {
   digits += concat("e", exponent - static_cast<int64_t>(decimals));
   char* end = nullptr;
   const double number = std::strtod(digits.c_str(), &end);
-  if (*end != 0) fail_to_be(text_, "a number");
+  if (*end != 0 || digits.find('.') != std::string::npos) fail_to_be(text_, "a number");
   return number;
 }
 

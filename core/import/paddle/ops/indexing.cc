@@ -16,16 +16,18 @@ Term integers(Call& call, std::string_view name, std::initializer_list<std::stri
 }
 
 // The part of x that the bounds and the steps select.
-Term select_part(Call& call, Term x, Term steps) {
+Term select_part(Call& call, Term x, Term steps, bool may_end_at_minus_one = false) {
   const Term starts = integers(call, "starts", {"StartsTensor", "StartsTensorList"});
-  const Term ends = integers(call, "ends", {"EndsTensor", "EndsTensorList"});
+  Term ends = integers(call, "ends", {"EndsTensor", "EndsTensorList"});
+  if (may_end_at_minus_one) ends = where(equal(ends, -1).binary(op::BinaryKind::kAnd, less(steps, 0)), INT32_MIN, ends);
   const std::vector<int64_t> axes = call.integers("axes");
   return axes.empty() ? x : x.apply(op::Slice{}, {starts, ends, x.ints(axes), steps});
 }
 
 void strided_slice(Call& call) {
-  const Term y =
-      select_part(call, call.term("Input"), integers(call, "strides", {"StridesTensor", "StridesTensorList"}));
+  // Going backwards, an end of -1 lies before the first element, except in Paddle 3, whose strides are an operand.
+  const Term steps = integers(call, "strides", {"StridesTensor", "StridesTensorList"});
+  const Term y = select_part(call, call.term("Input"), steps, !call.has_input("strides"));
   const Dims dropped = call.dims("decrease_axis");
   call.set_output("Out", dropped.empty() ? y : y.squeeze(dropped));
 }

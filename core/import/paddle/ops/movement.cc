@@ -114,16 +114,23 @@ void split(Call& call, Builder& builder) {
 
 void slice(Call& call, Builder& builder) {
   const ValueId starts = call.integer_tensor("starts", {"StartsTensor", "StartsTensorList"});
-  const ValueId ends = call.integer_tensor("ends", {"EndsTensor", "EndsTensorList"});
+  ValueId ends = call.integer_tensor("ends", {"EndsTensor", "EndsTensorList"});
   if (builder.type(call.input("Input")).is_list) {
     call.ignore({"axes"});
     if (call.integers("decrease_axis").empty()) Call::unsupported("a range of an array");
     return call.set_output("Out", builder.add(op::ListAt{}, {call.input("Input"), starts}));
   }
-  ValueId y = builder.add(op::Slice{}, {call.input("Input"), starts, ends, builder.ints(call.integers("axes"))});
-  if (const std::vector<int64_t> dropped = call.integers("decrease_axis"); !dropped.empty()) {
-    y = builder.add(op::Squeeze{}, {y, builder.ints(dropped)});
+  const std::vector<int64_t> axes = call.integers("axes");
+  const std::vector<int64_t> dropped = call.integers("decrease_axis");
+  if (!dropped.empty() && !builder.constant_of(ends).defined()) {
+    // An index i that is a tensor arrives as i to i + 1, so the last element as -1 to 0.
+    std::vector<int64_t> limits;
+    limits.reserve(axes.size());
+    for (const int64_t axis : axes) limits.push_back(std::ranges::count(dropped, axis) > 0 ? INT64_MAX : 0);
+    ends = where(equal(call.wrap(ends), 0), call.wrap(builder.ints(limits)), call.wrap(ends)).id();
   }
+  ValueId y = builder.add(op::Slice{}, {call.input("Input"), starts, ends, builder.ints(axes)});
+  if (!dropped.empty()) y = builder.add(op::Squeeze{}, {y, builder.ints(dropped)});
   call.set_output("Out", y);
 }
 
