@@ -58,7 +58,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--without", nargs="+", default=[], choices=list(RUNTIMES)[1:], help="rivals to leave out")
     parser.add_argument("--no-cold", action="store_true", help="leave out load time and peak memory")
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
-    for part, about in (("bindings", "what each language adds to a run"), ("pictures", "preprocessing beside OpenCV")):
+    for part, about in (
+        ("bindings", "what each language adds to a run"),
+        ("pictures", "preprocessing beside OpenCV"),
+        ("scaling", "Paddle's box suppression and sequences at ten times their usual size"),
+    ):
         parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()

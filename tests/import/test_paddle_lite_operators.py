@@ -35,7 +35,13 @@ def check(kind, inputs, expected, weights=None, output="Out", unread=(), **attri
         slots.setdefault(name.rstrip("01"), []).append(name)
     sequences = [name for name, value in (inputs | {"y": expected}).items() if isinstance(value, list)]
     shapes = {name: np.asarray(value).shape for name, value in fed.items()}
-    content = graph([operator(kind, slots, {slot: slot for slot in unread} | {output: "y"}, **attributes)], shapes, ["y"], weights, sequences)
+    content = graph(
+        [operator(kind, slots, {slot: slot for slot in unread} | {output: "y"}, **attributes)],
+        shapes,
+        ["y"],
+        weights,
+        sequences,
+    )
     for device in ["cpu", "reference"]:
         actual = oarlock.Model(content, combined(weights) or None, device=device).run(fed)["y"]
         wanted = pack(expected) if isinstance(expected, list) else expected
@@ -168,7 +174,9 @@ def test_random_numbers_have_their_distribution():
     ],
 )
 def test_wrong_offsets_are_refused(value, message):
-    model = oarlock.Model(graph([operator("sequence_pool", {"X": "x"}, {"Out": "y"})], {"x": (-1, 1)}, ["y"], {}, ["x"]))
+    model = oarlock.Model(
+        graph([operator("sequence_pool", {"X": "x"}, {"Out": "y"})], {"x": (-1, 1)}, ["y"], {}, ["x"])
+    )
     assert [(port.name, port.levels) for port in model.inputs] == [("x", 1)]
     with pytest.raises(oarlock.InvalidArgumentError, match=message):
         model.run({"x": value})

@@ -8,7 +8,7 @@ from paddle.nn import functional as F
 from paddle.vision import ops
 
 from bench.models import noise
-from tests.parity.paddle_operator import OWN_SUFFIX, building
+from tests.parity.paddle_operator import IS_PADDLE_3, OWN_SUFFIX, building
 
 RANDOM = np.random.default_rng(0)
 CORNERS = RANDOM.uniform(0, 20, (2, 30, 2))
@@ -111,6 +111,11 @@ FUNCTIONS = {
     "slices": lambda x: [x[1:, 2], x[:, ::-2, 1:4:2], x.flip([0, 2]), x.roll([1, -2], [0, 2]), x.roll(7)],
     "backwards": lambda x: [paddle.strided_slice(x, [1], [3], [end], [-1]) for end in [-1, -3, 0]],
     "tensor_index": lambda x, ids: [x[:, ids.min() - 1], x[ids.max()]],
+    "index_put": lambda x, y, ids: [
+        paddle.index_put(x, [ids[:, 0], ids[:, 1]], y[:3], True),
+        paddle.index_put(x, [x[..., 0] > 0], y[0]),
+    ],
+    "repeats": lambda x: [x.repeat_interleave(2, 1), x.amax(1), x.amin([0, 2])],
     "copies": lambda x, y: [y.tile([2, 1, 3]), x.tile([2]), y.expand([2, -1, 5]), y.expand_as(x), x.tril(1), x.triu()],
     "gathers": lambda x, ids: [x.gather(ids[0], 1), x.gather_nd(ids), x.index_select(ids[1], 2), F.one_hot(ids, 4)],
     "lookups": lambda y, ids: [F.embedding(ids, y, 1), y[:3].index_sample(ids), y[:3].take_along_axis(ids, 1)],
@@ -212,6 +217,10 @@ FUNCTIONS = {
         ops.distribute_fpn_proposals(boxes[0], 2, 4, 3, 6, True, ints(11, 19))
     ),
 }
+if IS_PADDLE_3:  # Which has no public function for what PaddleDetection ends with.
+    FUNCTIONS["multiclass_nms"] = lambda boxes, scores: paddle._C_ops.multiclass_nms3(
+        boxes, scores, None, 0.2, 20, 25, 0.3, False, 1.0, -1
+    )
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

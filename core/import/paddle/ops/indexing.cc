@@ -86,6 +86,32 @@ void scatter_nd_add(Call& call) {
       "Out", call.term("X").apply(op::ScatterNd{op::BinaryKind::kAdd}, {call.term("Index"), call.term("Updates")}));
 }
 
+// x[indices] = value, for one mask or for integer indices into the leading axes.
+void index_put(Call& call) {
+  const Term x = call.term("x");
+  Terms indices = call.terms("indices");
+  Term places;
+  if (indices.size() == 1 && indices[0].dtype() == DType::kBool) {
+    places = indices[0].apply(op::NonZero{}).transpose({1, 0});
+  } else {
+    Term common = x.ints({}).scalar(0);
+    for (Term& index : indices) {
+      if (index.dtype() == DType::kBool) Call::unsupported("a mask among other indices");
+      index = index.cast(DType::kInt64);
+      common = common.expand(index.shape());
+    }
+    for (Term& index : indices) index = index.expand(common.shape()).unsqueeze({-1});
+    places = join(indices, -1);
+  }
+  const Term shape = x.ints({places.sizes(0, -1), x.shape().slice(0, places.size(-1), INT64_MAX)});
+  const op::ScatterNd put{call.flag("accumulate") ? std::optional(op::BinaryKind::kAdd) : std::nullopt};
+  call.set_output("out", x.apply(put, {places, call.term("value").cast(x.dtype()).expand(shape)}));
+}
+
+void repeat_interleave(Call& call) {
+  call.set_output("Out", call.term("X").repeat(call.integer("dim", 0), call.integer("Repeats", 1)));
+}
+
 void masked_select(Call& call) {
   const Term x = call.term("X").expand(call.term("Mask").shape());
   call.set_output("Y", x.flat().gather(positions_of(call.term("Mask").expand(x.shape()))));
@@ -216,6 +242,8 @@ constexpr Conversion kConversions[] = {
     {"expand", repeat},
     {"expand_as", tile_as},
     {"expand_as_v2", expand_as},
+    {"index_put", index_put},
+    {"repeat_interleave", repeat_interleave},
     {"roll", roll},
     {"flip", flip},
     {"tril_triu", triangle},

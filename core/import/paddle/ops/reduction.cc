@@ -45,6 +45,8 @@ constexpr Conversion kConversions[] = {
     {"reduce_max", reduce<op::ReduceKind::kMax>},
     {"reduce_min", reduce<op::ReduceKind::kMin>},
     {"reduce_prod", reduce<op::ReduceKind::kProduct>},
+    {"reduce_amax", reduce<op::ReduceKind::kMax>},
+    {"reduce_amin", reduce<op::ReduceKind::kMin>},
     {"reduce_all", reduce<op::ReduceKind::kMin>},
     {"reduce_any", reduce<op::ReduceKind::kMax>},
     {"softmax", softmax<false>},
