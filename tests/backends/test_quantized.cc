@@ -100,6 +100,18 @@ TEST_CASE("bytes are followed through pooling, and shared between readers") {
   CHECK_THAT(check_against_reference(g, {}, 0), ContainsSubstring("cpu int"));
 }
 
+TEST_CASE("a shortcut is added between two roundings") {
+  // With free sizes, it shows only in the run that a shortcut of one row broadcasts.
+  const int64_t shortcut_rows = GENERATE(1, 9);
+  const int64_t depth = GENERATE(30, 512, 1600);
+  TestGraph g;
+  const ValueId x = round_trip(g, g.reshape(g.free_input({9, depth}), {-1, depth}), {1.0 / 16, 128});
+  const ValueId shortcut = g.reshape(g.free_input({shortcut_rows, 40}), {-1, 40});
+  const ValueId product = g.add(op::MatMul{false, true}, {x, whole_weights(g, {40, depth}, -127, 127, 1.0F / 1024)});
+  g.output(round_trip(g, g.binary(BinaryKind::kAdd, round_trip(g, product, {1.0 / 32, 90}), shortcut), {1.0 / 16, 20}));
+  CHECK(check_against_reference(g, {}, 0).ends_with("cpu") == (depth > 512));
+}
+
 TEST_CASE("weights that are not quantised stay in fp32") {
   TestGraph g;
   g.output(g.add(op::MatMul{}, {round_trip(g, g.input({4, 64}), {1.0 / 128, 128}), g.weights({64, 64})}));

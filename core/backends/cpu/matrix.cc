@@ -185,7 +185,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
           const Rescale& first = rescale->first;
           part.rescale = {first.row_scales.from(rows.begin, block * rescale->row_scale_stride),
                           first.column_scales + column, first.column_sums + column, first.zero,
-                          depths.end == depth_ ? first.output_grid : Grid{}};
+                          depths.end == depth_ ? first.snaps : Snaps{}};
         }
         multiply_(part);
       }

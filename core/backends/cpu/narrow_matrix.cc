@@ -107,7 +107,7 @@ Narrowing Narrowing::fitted_to(size_t taps, size_t channels, size_t columns) con
   }
   const bool can_use_bytes =
       narrow_gemm_kernels().int8 != nullptr && (weight_steps == nullptr || weight_steps->fit_in_int8);
-  return {precision == Precision::kInt8 && !can_use_bytes ? Precision::kInt16 : precision, weight_steps, output_grid};
+  return {precision == Precision::kInt8 && !can_use_bytes ? Precision::kInt16 : precision, weight_steps};
 }
 
 NarrowMatrix::NarrowMatrix(const Narrowing& narrowing, const MatrixSource& source, size_t depth, size_t columns,
@@ -116,7 +116,6 @@ NarrowMatrix::NarrowMatrix(const Narrowing& narrowing, const MatrixSource& sourc
       values_per_word_(narrowing.values_per_word()),
       depth_(depth),
       is_exact_(narrowing.weight_steps != nullptr),
-      output_grid_(narrowing.output_grid),
       encode_(encoder_for(precision_)),
       packed_(narrow_layout(narrowing, words_in(depth), columns), 1),
       column_scales_(layout().blocks() * layout().padded_columns()),
@@ -264,9 +263,9 @@ NarrowRows NarrowMatrix::encode_pixels(InRows input, size_t pixels, size_t chann
   return encode_evenly(input, words, pixels, channels, encoding, scale);
 }
 
-void NarrowMatrix::multiply(const NarrowRows& left, Product product, Share share) const {
+void NarrowMatrix::multiply(const NarrowRows& left, Product product, Share share, const Snaps& snaps) const {
   product.left.rows = left.words;
-  const BlockRescale rescale{{left.scales, column_scales_.data(), column_sums_.data(), left.zero, output_grid_},
+  const BlockRescale rescale{{left.scales, column_scales_.data(), column_sums_.data(), left.zero, snaps},
                              left.scale_stride};
   packed_.multiply(0, product, share, &rescale);
 }

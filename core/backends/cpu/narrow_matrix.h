@@ -24,7 +24,6 @@ struct WeightSteps {
 struct Narrowing {
   Precision precision = Precision::kFloat32;
   const WeightSteps* weight_steps = nullptr;  // Set if the model file has quantised both sides.
-  Grid output_grid = {};
 
   // What is really used for a product whose depth is `taps` runs of `channels`: float32 where nothing would be gained,
   // and int16 where there is no quicker way to do int8.
@@ -66,7 +65,7 @@ class NarrowMatrix {
                            std::byte* scratch) const;
 
   // The product's own left-hand rows are replaced; its offsets, if any, count words.
-  void multiply(const NarrowRows& left, Product product, Share share = {}) const;
+  void multiply(const NarrowRows& left, Product product, Share share = {}, const Snaps& snaps = {}) const;
 
  private:
   void encode_columns(InRows columns, Range which, const WeightSteps* weight_steps, OutRows words);
@@ -89,7 +88,6 @@ class NarrowMatrix {
   size_t values_per_word_;
   size_t depth_;
   bool is_exact_;
-  Grid output_grid_;
   Encode encode_;
   PackedMatrices packed_;
   // A row of each for every block of depth.

@@ -264,19 +264,50 @@ void quantize_product(Rewriter& rewriter, const Node& node) {
   rewriter.replace(node.outputs[0], rewriter.add(QuantizedProduct{node.op, std::move(*steps)}, inputs));
 }
 
+UnaryKind activation_kind(const QuantizedProduct& quantized) {
+  const op::Conv* conv = conv_of(quantized.product);
+  return (conv != nullptr ? conv->activation : *activation_of(quantized.product)).kind;
+}
+
 void snap_in_epilogue(Rewriter& rewriter, const Node& node) {
-  if (!node.op.is<Snap>()) return;
   const Node* product = rewriter.sole_producer<QuantizedProduct>(node.inputs[0]);
   const Tensor grid = rewriter.constant_of(node.inputs[1]);
-  // A residual may broadcast, and is then added by a later step.
-  if (product == nullptr || !grid.defined() || product->input(op::kResidualInput) != kNoValue) return;
+  if (product == nullptr || !grid.defined()) return;
   QuantizedProduct fused = *product->op.as<QuantizedProduct>();
-  const op::Conv* conv = conv_of(fused.product);
-  const UnaryKind activation = (conv != nullptr ? conv->activation : *activation_of(fused.product)).kind;
-  if (fused.output_grid.step != 0 || (activation != UnaryKind::kIdentity && activation != UnaryKind::kClip)) return;
-  fused.output_grid = grid_at(grid.data<float>());
+  const UnaryKind activation = activation_kind(fused);
+  if (fused.snaps.after_activation.step != 0 || (activation != UnaryKind::kIdentity && activation != UnaryKind::kClip))
+    return;
+  fused.snaps.after_activation = grid_at(grid.data<float>());
   rewriter.set_node_name(product->name);
   rewriter.replace(node.outputs[0], rewriter.add(std::move(fused), product->inputs));
+}
+
+// A shortcut that is added to a product's rounded result.
+void add_in_epilogue(Rewriter& rewriter, const Node& node) {
+  const size_t side = rewriter.precedes(node.inputs[0], node.inputs[1]) ? 1 : 0;
+  const Node* product = rewriter.sole_producer<QuantizedProduct>(node.inputs[side]);
+  if (product == nullptr || product->input(op::kResidualInput) != kNoValue ||
+      product->op.as<QuantizedProduct>()->product.is<PlanarConv>() ||
+      rewriter.type(node.inputs[0]) != rewriter.type(node.inputs[1])) {
+    return;
+  }
+  QuantizedProduct fused = *product->op.as<QuantizedProduct>();
+  const Tensor weights = rewriter.constant_of(product->inputs[op::kWeightInput]);
+  // Taps are padded to whole words, which at worst doubles their depth.
+  const size_t padding = weights.rank() > 2 && weights.shape()[1] % 2 != 0 ? 2 : 1;
+  if (activation_kind(fused) != UnaryKind::kIdentity ||
+      weights.size() / fused.weight_steps.steps.size() * padding > kMaxSnappedDepth)
+    return;
+  fused.snaps = {fused.snaps.after_activation, {}};
+  std::vector<ValueId> inputs = product->inputs;
+  inputs[op::kResidualInput] = node.inputs[1 - side];
+  rewriter.set_node_name(product->name);
+  rewriter.replace(node.outputs[0], rewriter.add(std::move(fused), inputs));
+}
+
+void extend_epilogue(Rewriter& rewriter, const Node& node) {
+  if (node.op.is<Snap>()) return snap_in_epilogue(rewriter, node);
+  if (match(rewriter, node.outputs[0], BinaryKind::kAdd) != nullptr) add_in_epilogue(rewriter, node);
 }
 
 }  // namespace
@@ -291,7 +322,7 @@ void recognize_quantization(Graph& graph) {
 void fuse_quantization(Graph& graph) {
   if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.is<Snap>(); })) return;
   Rewriter::run(graph, reference::evaluate, &quantize_product);
-  Rewriter::run(graph, reference::evaluate, &snap_in_epilogue);
+  Rewriter::run(graph, reference::evaluate, &extend_epilogue);
 }
 
 }  // namespace oarlock::cpu

@@ -35,13 +35,20 @@ struct Grid {
   float high = 0;
 };
 
+// Where a quantised product's results are rounded. A grid without a step is skipped.
+struct Snaps {
+  Grid before_addend = {};  // Only for a product of one block of depth: up to kMaxSnappedDepth.
+  Grid after_activation = {};
+};
+constexpr size_t kMaxSnappedDepth = 512;
+
 // What makes real numbers of integer sums: (sum - zero * column sum) * row scale * column scale.
 struct Rescale {
   Strided<const float> row_scales;  // A stride of 0 gives every row the same.
   const float* column_scales = nullptr;
   const int32_t* column_sums = nullptr;
   int32_t zero = 0;
-  Grid output_grid = {};  // If it has a step, results are rounded to it after the activation.
+  Snaps snaps = {};
 };
 
 // output = activation(left * panel + bias + addend)

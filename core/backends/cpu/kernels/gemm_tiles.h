@@ -161,6 +161,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
     Vec results[kRows * kResults];
     if constexpr (Arithmetic::kIsInteger) {
       rescale_tile<Arithmetic, kRows, kVectors>(product, row, sums, results);
+      snap_in_registers(product.rescale.snaps.before_addend, results);
     } else {
       OARLOCK_UNROLL
       for (size_t i = 0; i < kRows * kResults; ++i) {
@@ -175,7 +176,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
       }
     }
     activate_in_registers(product.activation, results);
-    if constexpr (Arithmetic::kIsInteger) snap_in_registers(product.rescale.output_grid, results);
+    if constexpr (Arithmetic::kIsInteger) snap_in_registers(product.rescale.snaps.after_activation, results);
     const size_t stride = product.output.stride;
     float* to = product.output.row(row);
     OARLOCK_UNROLL

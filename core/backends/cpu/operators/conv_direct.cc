@@ -91,7 +91,7 @@ class DirectConvStage : public ProductStage {
                             output.from(0, column),
                             residual(call).from(0, column),
                             activation()};
-      if (narrow_ != nullptr) return narrow_->multiply(encode_band(call, band), product, call.share);
+      if (narrow_ != nullptr) return narrow_->multiply(encode_band(call, band), product, call.share, snaps());
       matrices_.multiply(group, product, call.share);
     }
   }

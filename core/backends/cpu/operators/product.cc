@@ -20,8 +20,13 @@ class BroadcastResidual : public Step {
   static constexpr ValueId kOutput = kProduct + 1;
 
   BroadcastResidual(const Node& node, const Shape& product_shape, std::unique_ptr<Step> product,
-                    std::unique_ptr<Step> sum)
-      : node_(node), product_shape_(product_shape), product_(std::move(product)), sum_(std::move(sum)) {}
+                    std::unique_ptr<Step> sum, const Grid& output_grid, size_t output_size)
+      : node_(node),
+        product_shape_(product_shape),
+        product_(std::move(product)),
+        sum_(std::move(sum)),
+        output_grid_(output_grid),
+        output_size_(output_size) {}
 
   double flops() const override { return product_->flops(); }
 
@@ -40,6 +45,8 @@ class BroadcastResidual : public Step {
     const StepContext inner{addresses.data(), context.scratch, context.workers};
     product_->run(inner);
     sum_->run(inner);
+    const OutRows output{inner.data(kOutput), 0};
+    if (output_grid_.step != 0) quantize_kernels().snap(output_grid_, output, output, 1, output_size_);
   }
 
  private:
@@ -47,6 +54,8 @@ class BroadcastResidual : public Step {
   Shape product_shape_;
   std::unique_ptr<Step> product_;
   std::unique_ptr<Step> sum_;
+  Grid output_grid_;
+  size_t output_size_;
   size_t product_offset_ = 0;
 };
 
@@ -91,7 +100,7 @@ class NarrowPointwiseStage : public PixelProductStage {
   void run(const StageCall& call) const override {
     const Product product = product_of(call);
     matrix_.multiply(matrix_.encode_rows(product.left.rows, product.rows, grid(call), call.scratch), product,
-                     call.share);
+                     call.share, snaps());
   }
 
  private:
@@ -158,6 +167,7 @@ std::unique_ptr<Step> ProductKernel::plan(const StepRequest& request) const {
                          activation_,
                          request.threads,
                          node.input(kGridInput)};
+  if (const auto* quantized = node.op.as<QuantizedProduct>()) product.snaps = quantized->snaps;
   if (product.residual == kNoValue) return plan_product(product);
   const Shape& residual_shape = request.input_shape(op::kResidualInput);
   product.output_shape = shape_without_residual(request);
@@ -170,13 +180,15 @@ std::unique_ptr<Step> ProductKernel::plan(const StepRequest& request) const {
   if (product.grid != kNoValue) product.grid = kGridInput;
   product.output = BroadcastResidual::kProduct;
   product.activation = {};
+  const Grid output_grid = std::exchange(product.snaps.after_activation, {});
   std::unique_ptr<Step> sum = plan_broadcast({op::BinaryKind::kAdd,
                                               {BroadcastResidual::kProduct, product.output_shape},
                                               {op::kResidualInput, residual_shape},
                                               {BroadcastResidual::kOutput, request.output_shape()},
                                               activation_},
                                              request.threads);
-  return std::make_unique<BroadcastResidual>(node, product.output_shape, plan_product(product), std::move(sum));
+  return std::make_unique<BroadcastResidual>(node, product.output_shape, plan_product(product), std::move(sum),
+                                             output_grid, static_cast<size_t>(request.output_shape().count()));
 }
 
 std::optional<ConstantWeights> ConstantWeights::of(const Node& node, const Graph& graph) {

@@ -26,6 +26,7 @@ struct ProductRequest {
   op::Unary activation;
   int threads;
   ValueId grid = kNoValue;
+  Snaps snaps = {};
 };
 
 class ProductKernel : public Kernel {
@@ -67,6 +68,7 @@ class ProductStage : public Stage {
       : Stage({{{request.data, input}}, request.output, output}),
         residual_(request.residual),
         grid_(request.grid),
+        snaps_(request.snaps),
         activation_(request.activation) {}
 
   bool may_overwrite(ValueId value) const override { return value == residual_ && value != info_.inputs[0].value; }
@@ -79,6 +81,7 @@ class ProductStage : public Stage {
   std::optional<Grid> grid(const StageCall& call) const {
     return grid_ == kNoValue ? std::nullopt : std::optional(grid_at(call.context.data(grid_)));
   }
+  const Snaps& snaps() const { return snaps_; }
   bool has_residual() const { return residual_ != kNoValue; }
   const op::Unary& activation() const { return activation_; }
   // For kernels that cannot add the residual themselves: adds it to the call's output, then applies the activation.
@@ -87,6 +90,7 @@ class ProductStage : public Stage {
  private:
   ValueId residual_;
   ValueId grid_;
+  Snaps snaps_;
   op::Unary activation_;
 };
 

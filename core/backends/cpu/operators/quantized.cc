@@ -43,7 +43,7 @@ std::unique_ptr<Kernel> make_snap(const Node& /*node*/, const Graph& /*graph*/) 
 std::unique_ptr<Kernel> make_quantized_product(const Node& node, const Graph& graph) {
   const auto& quantized = *node.op.as<QuantizedProduct>();
   const Node product{quantized.product, node.inputs, node.outputs, node.name, {}};
-  const Narrowing narrowing{Precision::kInt8, &quantized.weight_steps, quantized.output_grid};
+  const Narrowing narrowing{Precision::kInt8, &quantized.weight_steps};
   return product.op.is<op::MatMul>() ? make_matmul(product, graph, narrowing) : make_conv(product, graph, narrowing);
 }
 

@@ -22,7 +22,7 @@ struct QuantizedProduct {
   static constexpr bool kIsImpure = true;
   Op product;  // A MatMul with a constant matrix on the right, or a Conv or PlanarConv of one group.
   WeightSteps weight_steps;
-  Grid output_grid = {};  // Optional.
+  Snaps snaps = {};
   void infer(Inference& inference) const { product.infer(inference); }
 };
 
