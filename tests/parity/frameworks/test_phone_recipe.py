@@ -21,7 +21,7 @@ def phone(request, tmp_path_factory):
     target.require_emulator()
     tree = Tree(target, cross.install(target.name))
     program = tree.build(work, ROOT / "samples" / "phone" / "phone.c")
-    return lambda *arguments: tree.run(work, program, *arguments)
+    return lambda *arguments: tree.run(work, program, *arguments).stdout
 
 
 def check(phone, recipe, graph, weights, rgba, x, folder):
