@@ -36,5 +36,5 @@ def provision(prefix: Path, specs: Sequence[str]) -> None:
 
 
 def _is_installed(prefix: Path, spec: str) -> bool:
-    name, version = spec.split("=")[:2]
+    name, version = re.split(r"=+|\[", spec)[:2]
     return any((prefix / "conda-meta").glob(f"{name}-{version}-*.json"))
