@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def write_symbol_names(file: Path) -> None:
     """New names for the C++ runtime's symbols. The loader would share some with the host's copy, which crashes."""
-    command = [ENV / "bin" / "x86_64-conda-linux-gnu-nm", "-DP", "--defined-only", PREFIX / "lib" / "libstdc++.so.6"]
+    command = [f"{ENV}/bin/x86_64-conda-linux-gnu-nm", "-DP", "--defined-only", f"{PREFIX}/lib/libstdc++.so.6"]
     rows = map(str.split, subprocess.check_output(command, text=True).splitlines())
     names = {row[0].partition("@")[0] for row in rows if row[1] != "A"}  # Those name versions.
     file.write_text("".join(f"{name} {name}_oarlock\n" for name in sorted(names)))
