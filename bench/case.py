@@ -19,6 +19,7 @@ class Case:
     settings: Settings
     expected: Arrays  # From the runtime of the model's own format.
     tolerance: float = TOLERANCE
+    ranks_rows: bool = False
 
 
 def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
@@ -43,8 +44,10 @@ def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int, pre
     inputs = model.inputs(batch)
     files = {name: file for name in runtimes if (file := file_for(name, model, inputs))}
     outputs = load_original(model.graph())(inputs)
+    tolerance = REDUCED_TOLERANCES.get("int8" if model.group == QUANTISED else precision, TOLERANCE)
     if not model.has_onnx:
-        return Case(files, inputs, Settings(threads), {str(i): output for i, output in enumerate(outputs)})
+        expected = {str(i): output for i, output in enumerate(outputs)}
+        return Case(files, inputs, Settings(threads, precision=precision), expected, tolerance, model.ranks_rows)
     graph = onnx.load(model.onnx(), load_external_data=False).graph
     shapes = {name: list(array.shape) for name, array in inputs.items()}
     axes = {
@@ -54,5 +57,4 @@ def prepare(model: Model, runtimes: Sequence[str], batch: int, threads: int, pre
         if axis.dim_param
     }
     expected = dict(zip((port.name for port in graph.output), outputs, strict=True))
-    tolerance = REDUCED_TOLERANCES.get("int8" if model.group == QUANTISED else precision, TOLERANCE)
     return Case(files, inputs, Settings(threads, shapes, axes, precision), expected, tolerance)

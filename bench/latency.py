@@ -3,7 +3,7 @@
 from bench import native
 from bench.case import Case
 from bench.report import Figures
-from bench.runtimes import OURS, RUNTIMES, Run, relative_error
+from bench.runtimes import OURS, RUNTIMES, Run, matched_rows, relative_error
 from bench.turns import medians_in_turns
 
 # A rival that rounds more coarsely than we may is still timed: leaving it out could only flatter us.
@@ -19,7 +19,10 @@ def measure(case: Case, seconds: float, through_c: bool) -> dict[str, Figures]:
                 run = native.load(name, file, case.inputs, case.expected)
             else:
                 run = RUNTIMES[name].load(file, case.settings)
-            error = max(relative_error(*pair) for pair in zip(run(case.inputs), case.expected.values(), strict=True))
+            pairs = list(zip(run(case.inputs), case.expected.values(), strict=True))
+            if case.ranks_rows:
+                pairs = [(matched_rows(actual, expected), expected) for actual, expected in pairs]
+            error = max(relative_error(*pair) for pair in pairs)
         except Exception as failure:  # Each runtime has exceptions of its own.
             results[name] = {"failure": str(failure)}
             continue

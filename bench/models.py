@@ -128,6 +128,7 @@ class Model:
     on_request: bool = False  # It needs a large download.
     published_onnx: str | None = None  # A trained file of the same network, for rivals in place of a conversion.
     has_onnx: bool = True  # Otherwise the converter refuses it, and only Paddle Inference is a rival.
+    ranks_rows: bool = False  # Rows whose scores differ only by rounding may then change places.
     conversion_options: tuple[str, ...] = ()
 
     def onnx(self) -> Path:
@@ -171,7 +172,7 @@ MODELS = {
         _trained("ppocr_det", 640, 640),
         _CLS,
         _trained("ppocr_rec", 32, 320),
-        replace(_trained("blazeface", 512, 512), has_onnx=False),
+        replace(_trained("blazeface", 512, 512), has_onnx=False, ranks_rows=True),
         replace(_trained("mtcnn_pnet", 240, 320), conversion_options=("--keep-axes",)),
         _trained("yunet", 320, 320),
         _trained("picodet", 320, 320),

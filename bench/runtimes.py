@@ -45,6 +45,13 @@ def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
     return np.inf if np.isnan(error) else float(error)
 
 
+def matched_rows(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The rows of `actual` in the order of their nearest in `expected`, if that pairs them all."""
+    actual = np.asarray(actual)
+    order = np.abs(expected[:, None] - actual).max(2).argmin(1)
+    return actual[order] if len(set(order)) == len(actual) else actual
+
+
 def is_paddle(graph: Path) -> bool:
     return graph.suffix != ".onnx"
 

@@ -45,12 +45,13 @@ def _weight_shapes(name, content):
     return {one.name: list(one.type.ListFields()[1][1].tensor.dims) for one in weights}
 
 
-def _weight(shape, random):
-    """Vectors are positive, since some are variances."""
+def _weight(name, shape, random):
+    """Vectors are positive, since some are variances. If scores faded or saturated, boxes would tie."""
+    is_residual = name.startswith(("faster_rcnn", "yolov3", "resnet"))
     if len(shape) < 2:
-        return random.uniform(0.2, 0.6, shape)
+        return random.uniform(0.2, 0.6, shape) if is_residual else random.uniform(0.8, 1.2, shape)
     inputs = shape[0] if len(shape) == 2 else math.prod(shape[1:])
-    return (random.random(shape, np.float32) - 0.5) * (3 / math.sqrt(inputs))
+    return (random.random(shape, np.float32) - 0.5) * ((3 if is_residual else 4) / math.sqrt(inputs))
 
 
 def prepare(name, folder):
@@ -61,7 +62,9 @@ def prepare(name, folder):
     graph, random = folder / name, np.random.default_rng(0)
     graph.write_bytes(content)
     with graph.with_suffix(".pdiparams").open("wb") as file:
-        file.writelines(record(_weight(shape, random)) for _, shape in sorted(_weight_shapes(name, content).items()))
+        file.writelines(
+            record(_weight(name, shape, random)) for _, shape in sorted(_weight_shapes(name, content).items())
+        )
     model = oarlock.Model(graph, threads=1)
     height, width = (GRAPHS | FLUID_GRAPHS)[name]
     info = np.array([[height, width, 1]], np.float32)

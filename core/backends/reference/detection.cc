@@ -120,8 +120,10 @@ void decay(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* 
 void decay_all(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* boxes,
                std::vector<std::vector<Detection>>& classes) {
   const auto keep_best = [](std::vector<Detection>& detections, int64_t limit) {
-    std::ranges::stable_sort(detections, std::greater(), &Detection::score);
-    if (limit >= 0 && limit < std::ssize(detections)) detections.resize(static_cast<size_t>(limit));
+    const auto count =
+        static_cast<ptrdiff_t>(limit < 0 ? std::ssize(detections) : std::min<int64_t>(limit, std::ssize(detections)));
+    std::partial_sort(detections.begin(), detections.begin() + count, detections.end(), kIsBetter);
+    detections.resize(static_cast<size_t>(count));
   };
   std::vector<Detection> kept;
   for (std::vector<Detection>& candidates : classes) {
