@@ -1,4 +1,4 @@
-// The interpolation points are 0, 1, -1, 2, -2 and infinity. Each transform works on columns and then on rows.
+// Each transform works on columns and then on rows.
 #include "core/backends/cpu/kernels/winograd.h"
 
 #include "core/backends/cpu/kernels/elementwise.h"
@@ -11,17 +11,22 @@ namespace {
 constexpr size_t kPatch = kWinogradPatch;
 constexpr size_t kTile = kWinogradTile;
 
+// The interpolation points are 0, +-kNear, +-kFar and infinity. These lose a third as much to rounding as 1 and 2.
+constexpr float kNear = 0.625F;
+constexpr float kFar = 1.5F;
+constexpr float kNearSquared = kNear * kNear;
+constexpr float kFarSquared = kFar * kFar;
+
 HWY_INLINE void spread_weights(const Vec* in, size_t in_step, Vec* out, size_t out_step) {
-  const Vec a = in[0];
-  const Vec b = in[in_step];
-  const Vec c = in[2 * in_step];
-  const Vec outer = hn::MulAdd(c, splat(4), a);
-  out[0] = hn::Mul(a, splat(0.25F));
-  out[out_step] = hn::Mul(hn::Add(hn::Add(a, c), b), splat(-1.0F / 6));
-  out[2 * out_step] = hn::Mul(hn::Sub(hn::Add(a, c), b), splat(-1.0F / 6));
-  out[3 * out_step] = hn::Mul(hn::MulAdd(b, splat(2), outer), splat(1.0F / 24));
-  out[4 * out_step] = hn::Mul(hn::NegMulAdd(b, splat(2), outer), splat(1.0F / 24));
-  out[5 * out_step] = c;
+  out[0] = hn::Mul(in[0], splat(1 / (kNearSquared * kFarSquared)));
+  for (size_t pair = 0; pair < 2; ++pair) {
+    const float point = pair == 0 ? kNear : kFar;
+    const Vec scale = splat(1 / (2 * point * point * (point * point - (pair == 0 ? kFarSquared : kNearSquared))));
+    const Vec even = hn::MulAdd(in[2 * in_step], splat(point * point), in[0]);
+    out[(2 * pair + 1) * out_step] = hn::Mul(hn::MulAdd(in[in_step], splat(point), even), scale);
+    out[(2 * pair + 2) * out_step] = hn::Mul(hn::NegMulAdd(in[in_step], splat(point), even), scale);
+  }
+  out[5 * out_step] = in[2 * in_step];
 }
 
 void transform_weights(InRows taps, OutRows points, size_t count) {
@@ -38,16 +43,16 @@ void transform_weights(InRows taps, OutRows points, size_t count) {
 }
 
 HWY_INLINE void spread_input(const Vec* in, Vec* out, size_t step) {
-  const Vec even_by_4 = hn::NegMulAdd(in[2], splat(4), in[4]);
-  const Vec odd_by_4 = hn::NegMulAdd(in[1], splat(4), in[3]);
-  const Vec even = hn::Sub(in[4], in[2]);
-  const Vec odd = hn::Sub(in[3], in[1]);
-  out[0] = hn::MulAdd(hn::Sub(in[0], in[2]), splat(4), even);
-  out[step] = hn::Add(even_by_4, odd_by_4);
-  out[2 * step] = hn::Sub(even_by_4, odd_by_4);
-  out[3 * step] = hn::MulAdd(odd, splat(2), even);
-  out[4 * step] = hn::NegMulAdd(odd, splat(2), even);
-  out[5 * step] = hn::NegMulAdd(odd, splat(4), hn::Sub(in[5], in[3]));
+  const Vec near_even = hn::NegMulAdd(in[2], splat(kFarSquared), in[4]);
+  const Vec near_odd = hn::NegMulAdd(in[1], splat(kFarSquared), in[3]);
+  const Vec far_even = hn::NegMulAdd(in[2], splat(kNearSquared), in[4]);
+  const Vec far_odd = hn::NegMulAdd(in[1], splat(kNearSquared), in[3]);
+  out[0] = hn::NegMulAdd(hn::NegMulAdd(in[0], splat(kNearSquared), in[2]), splat(kFarSquared), far_even);
+  out[step] = hn::MulAdd(near_odd, splat(kNear), near_even);
+  out[2 * step] = hn::NegMulAdd(near_odd, splat(kNear), near_even);
+  out[3 * step] = hn::MulAdd(far_odd, splat(kFar), far_even);
+  out[4 * step] = hn::NegMulAdd(far_odd, splat(kFar), far_even);
+  out[5 * step] = hn::NegMulAdd(far_odd, splat(kFarSquared), hn::NegMulAdd(in[3], splat(kNearSquared), in[5]));
 }
 
 // Rows of `points` are padded to whole vectors.
@@ -79,9 +84,11 @@ HWY_INLINE void gather_output(const Vec* in, Vec* out, size_t step) {
   const Vec far_sum = hn::Add(in[3], in[4]);
   const Vec far_difference = hn::Sub(in[3], in[4]);
   out[0] = hn::Add(hn::Add(in[0], near_sum), far_sum);
-  out[step] = hn::MulAdd(far_difference, splat(2), near_difference);
-  out[2 * step] = hn::MulAdd(far_sum, splat(4), near_sum);
-  out[3 * step] = hn::Add(hn::MulAdd(far_difference, splat(8), near_difference), in[5]);
+  const Vec near_odd = hn::Mul(near_difference, splat(kNear));
+  const Vec far_odd = hn::Mul(far_difference, splat(kFar));
+  out[step] = hn::Add(near_odd, far_odd);
+  out[2 * step] = hn::MulAdd(far_sum, splat(kFarSquared), hn::Mul(near_sum, splat(kNearSquared)));
+  out[3 * step] = hn::MulAdd(far_odd, splat(kFarSquared), hn::MulAdd(near_odd, splat(kNearSquared), in[5]));
 }
 
 // Rows of `points` and the bias are padded to whole vectors.

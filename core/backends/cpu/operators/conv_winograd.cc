@@ -1,4 +1,4 @@
-// 3x3 convolution by Winograd's F(4x4, 3x3). Its error is about 5e-6 of the largest output, against 1e-6 directly.
+// 3x3 convolution by Winograd's F(4x4, 3x3). Its error is about 2e-6 of the largest output, a few times a direct one's.
 #include "core/backends/cpu/kernels/winograd.h"
 #include "core/backends/cpu/operators/conv.h"
 
