@@ -116,6 +116,7 @@ FUNCTIONS = {
         paddle.index_put(x, [x[..., 0] > 0], y[0]),
     ],
     "repeats": lambda x: [x.repeat_interleave(2, 1), x.amax(1), x.amin([0, 2])],
+    "listed_indices": lambda x: [x[:, [2, 0]], x.gather(ints(2, 1, dtype=np.int64))],
     "copies": lambda x, y: [y.tile([2, 1, 3]), x.tile([2]), y.expand([2, -1, 5]), y.expand_as(x), x.tril(1), x.triu()],
     "gathers": lambda x, ids: [x.gather(ids[0], 1), x.gather_nd(ids), x.index_select(ids[1], 2), F.one_hot(ids, 4)],
     "lookups": lambda y, ids: [F.embedding(ids, y, 1), y[:3].index_sample(ids), y[:3].take_along_axis(ids, 1)],

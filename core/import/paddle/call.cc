@@ -1,6 +1,7 @@
 #include "core/import/paddle/call.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/graph/ops/movement.h"
@@ -124,8 +125,13 @@ std::vector<int64_t> Call::integers(std::string_view name) {
   const Attribute* attribute = find_attribute(name);
   if (const auto parts = inputs(name); !parts.empty()) return constant(join(parts, DType::kInt64), name).to_ints();
   if (attribute == nullptr) return {};
-  require(attribute->reals.empty() && attribute->texts.empty(), "its attribute ", name, " must hold integers");
-  return attribute->integers;
+  // Paddle 3 writes some integers as doubles.
+  const auto is_whole = [](double value) { return value == std::floor(value) && std::abs(value) < 0x1p63; };
+  require(std::ranges::all_of(attribute->reals, is_whole) && attribute->texts.empty(), "its attribute ", name,
+          " must hold integers");
+  std::vector<int64_t> values = attribute->integers;
+  for (const double value : attribute->reals) values.push_back(static_cast<int64_t>(value));
+  return values;
 }
 
 std::vector<double> Call::reals(std::string_view name) {
