@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 KERNELS = ("warp", "warpgroup", "patch")
 PRECISIONS = ("fp16", "tf32", "fp32")
 TERMS = 20
+UNMEASURED = 1e6  # The weight of a term that no timing had, so that the rule avoids such tilings.
 HEADER = """// Written by bench/cuda/fit.py from timings on an H100. There is one row for each Math.
 #pragma once
 
@@ -49,7 +50,7 @@ def fit(terms: NDArray[Any], times: NDArray[Any], layers: NDArray[Any]) -> NDArr
         f"{len(lost)} layers: {np.expm1(np.mean(lost)):.1%} over the best, at most {np.expm1(max(lost)):.0%}",
         file=sys.stderr,
     )
-    return np.where(used, np.exp(logs) / np.where(used, scales, 1), 0).reshape(len(KERNELS), TERMS)
+    return np.where(used, np.exp(logs) / np.where(used, scales, 1), UNMEASURED).reshape(len(KERNELS), TERMS)
 
 
 def main() -> None:

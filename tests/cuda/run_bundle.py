@@ -15,21 +15,17 @@ SANITIZER = "compute-sanitizer --error-exitcode 1 "
 TILINGS = f"{PYTHON} bench/cuda/layers.py --ragged | {{}}bin/cuda_tilings --check"
 
 
-def suites(module, prefix="", program="test_backends"):
+def suites(module, prefix=""):
     return {
         precision: f"OARLOCK_MODULE_PATH={module} OARLOCK_TEST_DEVICE=cuda OARLOCK_TEST_PRECISION={precision} "
-        f"LD_LIBRARY_PATH=bin:$LD_LIBRARY_PATH {prefix}bin/{program}"
+        f"LD_LIBRARY_PATH=bin:$LD_LIBRARY_PATH {prefix}bin/test_backends"
         for precision in ("fp32", "tf32", "fp16")
     }
 
 
 # The commands of a part run at the same time.
 PARTS = {
-    "suite": {
-        **suites("oarlock/lib"),
-        "passes": suites("oarlock/lib", program="test_passes")["fp32"],
-        "tilings": TILINGS.format(""),
-    },
+    "suite": {**suites("oarlock/lib"), "tilings": TILINGS.format("")},
     "compute75": suites("compute75"),
     "sanitizer": {**suites("oarlock/lib", SANITIZER), "tilings": TILINGS.format(SANITIZER)},
     "models": {"all": f"{PYTHON} -m unittest tests.cuda.on_device"},

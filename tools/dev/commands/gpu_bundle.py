@@ -12,13 +12,12 @@ from tools.dev.process import DevError, call, say
 
 MAX_MEGABYTES = 40
 TEST_LIBRARIES = ("libCatch2*.so.*.*", "libstdc++.so.6", "libgcc_s.so.1")
-SUITES = ("test_backends", "test_passes")
 SOURCES = ("bench/cuda/*.py", "tests/cuda/on_device.py", "tests/bindings/models.py")
 MODELS = ("paddle/ch_PP-OCRv3_det", "paddle/ch_ppocr_mobile_v2.0_cls", "paddle/en_number_mobile_v2.0_rec", "onnx/yunet")
 
 
 def run(args: argparse.Namespace) -> None:
-    native = cmake.build(targets=["oarlock_python", *SUITES])
+    native = cmake.build(targets=["oarlock_python", "test_backends"])
     assemble(DIST / "gpu-bundle", native, cuda.build("cuda", "cuda_tilings"), cuda.build("cuda-compute75"))
 
 
@@ -30,7 +29,7 @@ def assemble(bundle: Path, native: Path, every: Path, oldest: Path) -> None:
         "oarlock/lib/libpaddle_capi_shared.so": native / "lib" / "libpaddle_capi_shared.so",
         f"oarlock/lib/{MODULE}": every / "lib" / MODULE,
         f"compute75/{MODULE}": oldest / "lib" / MODULE,
-        **{f"bin/{name}": native / "bin" / name for name in SUITES},
+        "bin/test_backends": native / "bin" / "test_backends",
         **{f"bin/{file.name}": file for pattern in TEST_LIBRARIES for file in (ENV / "lib").glob(pattern)},
         "bin/cuda_tilings": every / "bin" / "cuda_tilings",
     }

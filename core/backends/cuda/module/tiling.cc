@@ -183,7 +183,10 @@ std::optional<WarpgroupTiling> choose_tiling(const Card& card, const GemmPair& p
                     WarpgroupTiling::step_depth(joined.math);
   std::vector<GemmTiling> tilings;
   add_warpgroup_tilings(card, joined, tilings);
-  return std::get<WarpgroupTiling>(fastest(card, joined, tilings));
+  const GemmTiling together = fastest(card, joined, tilings);
+  const auto alone = [&](const Gemm& gemm) { return estimate(card, gemm, choose_tiling(card, gemm)); };
+  if (estimate(card, joined, together) > alone(pair.gemm) + alone(pair.shortcut)) return std::nullopt;
+  return std::get<WarpgroupTiling>(together);
 }
 
 PatchTiling choose_tiling(const Card& card, const ExpandDepthwise& fused) {
