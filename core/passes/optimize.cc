@@ -17,6 +17,7 @@ void optimize(Graph& graph, Evaluator evaluate, void (*recognize_more)(Graph& gr
            passes::recognize_layer_norm,
            passes::recognize_attention,
            passes::expand_powers,
+           passes::shrink_masks,
            passes::sink_transposes,
            passes::fold_padding,
            passes::fold_affine,

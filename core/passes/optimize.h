@@ -23,6 +23,7 @@ void recognize_gelu(Rewriter& rewriter, const Node& node);
 void recognize_layer_norm(Rewriter& rewriter, const Node& node);
 void recognize_attention(Rewriter& rewriter, const Node& node);
 void expand_powers(Rewriter& rewriter, const Node& node);
+void shrink_masks(Rewriter& rewriter, const Node& node);
 void sink_transposes(Rewriter& rewriter, const Node& node);
 void fold_padding(Rewriter& rewriter, const Node& node);
 void fold_affine(Rewriter& rewriter, const Node& node);

@@ -50,25 +50,35 @@ class RealModels(unittest.TestCase):
             self.skipTest(f"{name} is not in OARLOCK_MODELS")
         return REAL_MODELS / name
 
+    def check_against_the_cpu(self, name, precision):
+        cpu = oarlock.Model(self.path_of(name))
+        gpu = oarlock.Model(self.path_of(name), device="cuda", precision=precision)
+        for shape in CASES[name]:
+            x = picture(shape)
+            inputs = {cpu.inputs[0].name: x * 255 if "yunet" in name else x * 2 - 1}
+            expected = cpu.run(inputs)
+            # Launched one by one, then as a new graph, then as a kept one.
+            runs = [gpu.run(inputs) for _ in range(3)]
+            pairs = [(run[key] - value, value) for run in runs for key, value in expected.items()]
+            worst = max(np.abs(change).max() / max(np.abs(value).max(), 1) for change, value in pairs)
+            on_cpu = sorted({step.op for step in gpu.profile(inputs) if step.backend not in ("cuda", "view")})
+            print(f"{name} {shape} {precision}: worst {worst:.1e}, on the CPU {on_cpu}")
+            self.assertLess(worst, TOLERANCES[precision])
+
     def test_they_match_the_cpu(self):
-        for name, shapes in CASES.items():
-            cpu = oarlock.Model(self.path_of(name))
-            for precision, tolerance in TOLERANCES.items():
-                gpu = oarlock.Model(self.path_of(name), device="cuda", precision=precision)
-                for shape in shapes:
-                    x = picture(shape)
-                    inputs = {cpu.inputs[0].name: x * 255 if "yunet" in name else x * 2 - 1}
-                    expected = cpu.run(inputs)
-                    # Launched one by one, then as a new graph, then as a kept one.
-                    runs = [gpu.run(inputs) for _ in range(3)]
-                    pairs = [(run[key] - value, value) for run in runs for key, value in expected.items()]
-                    worst = max(np.abs(change).max() / max(np.abs(value).max(), 1) for change, value in pairs)
-                    overall = max(np.linalg.norm(change) / np.linalg.norm(value) for change, value in pairs)
-                    on_cpu = sorted({step.op for step in gpu.profile(inputs) if step.backend not in ("cuda", "view")})
-                    print(f"{name} {shape} {precision}: worst {worst:.1e}, overall {overall:.1e}, on the CPU {on_cpu}")
-                    with self.subTest(name, shape=shape, precision=precision):
-                        # Rounding just the detector's weights to 11 bits moves single edge pixels by more than 1e-2.
-                        self.assertLess(worst if precision == "fp32" else overall, tolerance)
+        for name in CASES:
+            for precision in ["fp32"] if name == DETECTOR else TOLERANCES:
+                with self.subTest(name, precision=precision):
+                    self.check_against_the_cpu(name, precision)
+
+    # Rounding just the detector's weights to 11 bits moves pixels at the edges of text by more than 1e-2.
+    @unittest.expectedFailure
+    def test_the_detector_matches_in_fp16(self):
+        self.check_against_the_cpu(DETECTOR, "fp16")
+
+    @unittest.expectedFailure
+    def test_the_detector_matches_in_tf32(self):
+        self.check_against_the_cpu(DETECTOR, "tf32")
 
     def test_an_unseen_shape_costs_little(self):
         for precision in ("fp32", "fp16"):

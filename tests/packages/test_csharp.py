@@ -29,7 +29,10 @@ def command(request, package, tmp_path_factory):
         return [dotnet.build_program(package, folder, SOURCES)]
     shutil.copytree(SOURCES[0].parent, folder, dirs_exist_ok=True)
     shutil.unpack_archive(package, folder / "package", "zip")
-    output_of("xbuild", "classic.proj", cwd=folder)
+    # Mono's own launchers fail if their path has a space.
+    mono = dotnet.PREFIX / "lib" / "mono"
+    compiler = [f"/p:CscToolPath={mono / '4.5'}", "/p:CscToolExe=mcs.exe"]
+    output_of("mono", mono / "xbuild" / "14.0" / "bin" / "xbuild.exe", *compiler, "classic.proj", cwd=folder)
     return ["mono", folder / "out" / "Checks.exe"]
 
 
