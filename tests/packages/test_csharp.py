@@ -31,7 +31,7 @@ def command(request, package, tmp_path_factory):
     shutil.unpack_archive(package, folder / "package", "zip")
     # Mono's own launchers fail if their path has a space.
     mono = dotnet.PREFIX / "lib" / "mono"
-    compiler = [f"/p:CscToolPath={mono / '4.5'}", "/p:CscToolExe=mcs.exe"]
+    compiler = [f"/p:CscToolPath={mono / '4.5'}", "/p:CscToolExe=csc.exe"]
     output_of("mono", mono / "xbuild" / "14.0" / "bin" / "xbuild.exe", *compiler, "classic.proj", cwd=folder)
     return ["mono", folder / "out" / "Checks.exe"]
 
