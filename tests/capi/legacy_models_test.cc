@@ -52,7 +52,10 @@ struct Folder {
       write(std::string("pass/") + name, record(count));
     }
   }
-  ~Folder() { std::filesystem::remove_all(root); }
+  ~Folder() {
+    std::error_code ignored;  // A 32-bit program cannot list a folder under QEMU.
+    std::filesystem::remove_all(root, ignored);
+  }
 
   std::string path(const std::string& name) const { return (root / name).generic_string(); }
   void write(const std::string& name, const std::string& bytes) const {

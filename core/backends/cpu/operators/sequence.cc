@@ -71,9 +71,10 @@ class SegmentStep : public RowStep {
     const BinaryKind combine = kind_ == SegmentKind::kMax ? BinaryKind::kMax : BinaryKind::kAdd;
     for (size_t row = 1; row < length; ++row) kernels_.binary(combine, {result}, {input.from(row)}, result, 1, width_);
     if (kind_ != SegmentKind::kMean && kind_ != SegmentKind::kRootMean) return;
-    const float divisor =
-        kind_ == SegmentKind::kMean ? static_cast<float>(length) : std::sqrt(static_cast<float>(length));
-    kernels_.binary(BinaryKind::kDiv, {result}, {{&divisor, 0}, true}, result, 1, width_);
+    // ARMv7 has no division kernel.
+    const auto count = static_cast<float>(length);
+    const float factor = 1 / (kind_ == SegmentKind::kMean ? count : std::sqrt(count));
+    kernels_.binary(BinaryKind::kMul, {result}, {{&factor, 0}, true}, result, 1, width_);
   }
 
   const ElementwiseKernels& kernels_ = elementwise_kernels();
