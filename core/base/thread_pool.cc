@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <exception>
 #include <mutex>
@@ -64,11 +65,11 @@ class ThreadPool {
     for (int worker = 1; worker < started_; ++worker) {
       Seat& seat = seats_[static_cast<size_t>(worker)];
       if (is_inherited()) {
-        static_cast<void>(seat.thread.release());  // Joining would hang, and destroying it would terminate.
+        static_cast<void>(seat.sitter.release());  // Joining or destroying it would hang.
         continue;
       }
       call(seat);
-      seat.thread->join();
+      seat.sitter->thread.join();
     }
   }
 
@@ -101,12 +102,19 @@ class ThreadPool {
     size_t team;
   };
 
+  // Not std::atomic's own wait, which can miss a wake-up in MinGW's library.
+  struct Sitter {
+    std::mutex mutex;
+    std::condition_variable called;
+    std::thread thread;
+  };
+
   struct alignas(kAlignment) Seat {
     std::atomic<size_t> next{0};  // This seat's share of the tasks is [next, end).
     size_t end = 0;
     std::atomic<uint32_t> calls{0};
     std::atomic<bool> asleep{false};
-    std::unique_ptr<std::thread> thread;
+    std::unique_ptr<Sitter> sitter;
   };
 
   static constexpr uint32_t kOpen = 1U << 31;
@@ -116,7 +124,8 @@ class ThreadPool {
     try {
       while (static_cast<size_t>(started_) < wanted && !is_inherited()) {
         const auto worker = static_cast<size_t>(started_);
-        seats_[worker].thread = std::make_unique<std::thread>([this, worker] { serve(worker); });
+        seats_[worker].sitter = std::make_unique<Sitter>();
+        seats_[worker].sitter->thread = std::thread([this, worker] { serve(worker); });
         ++started_;
       }
     } catch (const std::exception&) {
@@ -125,9 +134,11 @@ class ThreadPool {
     return std::min(wanted, static_cast<size_t>(started_));
   }
 
-  static void call(Seat& seat) {
+  void call(Seat& seat) const {
     ++seat.calls;
-    if (seat.asleep) seat.calls.notify_one();
+    if (!seat.asleep || is_inherited()) return;
+    const std::scoped_lock lock(seat.sitter->mutex);
+    seat.sitter->called.notify_one();
   }
 
   void serve(size_t worker) {
@@ -136,8 +147,9 @@ class ThreadPool {
     uint32_t answered = 0;
     while (true) {
       if (!spin_until([&] { return seat.calls.load(std::memory_order_relaxed) != answered; })) {
+        std::unique_lock lock(seat.sitter->mutex);
         seat.asleep = true;
-        seat.calls.wait(answered);
+        seat.sitter->called.wait(lock, [&] { return seat.calls != answered; });
         seat.asleep = false;
       }
       answered = seat.calls;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <catch2/catch_test_macros.hpp>
+#include <chrono>
 #include <thread>
 #include <vector>
 
@@ -45,6 +46,17 @@ TEST_CASE("the pool's threads take part") {
     while (arrived < 2) std::this_thread::yield();
   });
   CHECK(arrived == 2);
+}
+
+TEST_CASE("a pool can be destroyed just as its threads fall asleep") {
+  std::atomic<int> ran = 0;
+  for (int round = 0; round < 1000; ++round) {
+    const std::shared_ptr<ThreadPool> pool = shared_thread_pool();
+    Workers(pool.get(), 2, nullptr).for_each(2, [&](size_t /*task*/, int /*worker*/) { ++ran; });
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(round % 400);
+    while (std::chrono::steady_clock::now() < until) std::this_thread::yield();
+  }
+  CHECK(ran == 2000);
 }
 
 TEST_CASE("a cancelled loop stops early") {
