@@ -1,55 +1,17 @@
 #include "cli/commands.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "cli/files.h"
 #include "cli/numpy_files.h"
 #include "cli/precision.h"
+#include "cli/report.h"
 #include "cli/summary.h"
 #include "cli/text.h"
 
 namespace oarlock::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Both forms are built side by side, so that they cannot drift apart.
-struct Report {
-  Json json = Json::object();
-  std::string text;
-
-  void fact(const std::string& key, Json value, const std::string& shown) {
-    std::string title = key.substr(0, key.rfind("_seconds"));
-    std::ranges::replace(title, '_', ' ');
-    title.resize(12, ' ');
-    text += title + printable(shown) + '\n';
-    json[key] = std::move(value);
-  }
-  void fact(const std::string& key, const std::string& value) { fact(key, value, value); }
-  void fact(const std::string& key, int64_t value) { fact(key, value, std::to_string(value)); }
-  void time(const std::string& key, double seconds) { fact(key + "_seconds", seconds, duration_text(seconds)); }
-  void add_table(const std::vector<Row>& rows, std::string_view alignments) {
-    (text += '\n') += table(rows, alignments);
-  }
-
-  void print(const Options& options) const {
-    const std::string out = options.is_json ? json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n' : text;
-    if (std::fwrite(out.data(), 1, out.size(), stdout) != out.size() || std::fflush(stdout) != 0) {
-      throw Failure("cannot write the report");
-    }
-  }
-};
-
-Report report_on(const Model& model) {
-  Report report;
-  report.fact("format", paddle_model_format(model.get()));
-  report.fact("device", paddle_model_device(model.get()));
-  report.fact("threads", paddle_model_threads(model.get()));
-  return report;
-}
 
 void add_ports(Report& report, std::vector<Row>& rows, const std::string& kind, const std::vector<Port>& ports) {
   Json& list = report.json[kind + "s"] = Json::array();
@@ -61,16 +23,6 @@ void add_ports(Report& report, std::vector<Row>& rows, const std::string& kind, 
     rows.push_back(
         {kind, port.name, port.is_list ? "list of " + dtype : dtype, port.shape ? to_text(*port.shape) : "any shape"});
   }
-}
-
-void add_input_shapes(Report& report, const Model& model, const std::vector<Tensor>& inputs) {
-  Json shapes = Json::object();
-  std::string shown;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    shapes[model.inputs()[i].name] = inputs[i].shape();
-    shown += (i == 0 ? "" : ", ") + model.inputs()[i].name + " " + to_text(inputs[i].shape());
-  }
-  report.fact("inputs", shapes, shown);
 }
 
 void add_output(Report& report, const NamedTensor& output, size_t top, const std::vector<std::string>& labels) {
@@ -148,7 +100,7 @@ Json cost_json(const Step& step, const Json& rest) {
 
 }  // namespace
 
-void inspect(const Options& options) {
+Outcome inspect(const Options& options) {
   const Model model(options.model);
   Report report = report_on(model);
   report.fact("parameters", paddle_model_parameter_count(model.get()));
@@ -172,10 +124,11 @@ void inspect(const Options& options) {
     report.json["steps"].push_back({{"name", step.name}, {"op", step.op}, {"backend", step.backend}});
   }
   if (options.lists_steps) report.add_table(rows, "lll");
-  report.print(options);
+  report.print(options.is_json);
+  return Outcome::kSuccess;
 }
 
-void run(const Options& options) {
+Outcome run(const Options& options) {
   const Model model(options.model);
   const std::vector<std::string> labels = options.labels.empty() ? Row() : read_labels(options.labels);
   Runner runner(model, read_inputs(model, options.inputs, MissingInputs::kRefuse));
@@ -185,10 +138,11 @@ void run(const Options& options) {
   Report report;
   report.json["outputs"] = Json::array();
   for (const NamedTensor& output : outputs) add_output(report, output, options.top, labels);
-  report.print(options);
+  report.print(options.is_json);
+  return Outcome::kSuccess;
 }
 
-void bench(const Options& options) {
+Outcome bench(const Options& options) {
   const Stopwatch loading;
   const Model model(options.model);
   const double load_seconds = loading.seconds();
@@ -196,8 +150,7 @@ void bench(const Options& options) {
   Runner runner(model, inputs);
   const Timing timing = time_runs(runner, options.duration);
 
-  Report report = report_on(model);
-  add_input_shapes(report, model, inputs);
+  Report report = report_on(model, inputs);
   report.time("load", load_seconds);
   report.time("first_run", timing.first);
   report.fact("runs", timing.runs);
@@ -205,10 +158,11 @@ void bench(const Options& options) {
   report.time("median", timing.median);
   report.time("mean", timing.mean);
   report.time("p90", timing.p90);
-  report.print(options);
+  report.print(options.is_json);
+  return Outcome::kSuccess;
 }
 
-void profile(const Options& options) {
+Outcome profile(const Options& options) {
   const Model model(options.model);
   const std::vector<Tensor> inputs = read_inputs(model, options.inputs, MissingInputs::kMakeUp);
   Runner runner(model, inputs);
@@ -221,8 +175,7 @@ void profile(const Options& options) {
     flops += step.flops;
   }
 
-  Report report = report_on(model);
-  add_input_shapes(report, model, inputs);
+  Report report = report_on(model, inputs);
   report.fact("runs", runs);
   report.time("total", seconds);
   report.fact("flops", flops,
@@ -242,14 +195,14 @@ void profile(const Options& options) {
     report.json["operators"].push_back(cost_json(sum, {{"count", count}}));
   }
   report.add_table(rows, "rrrrrllr");
-  report.print(options);
+  report.print(options.is_json);
+  return Outcome::kSuccess;
 }
 
-void check_precision(const Options& options) {
+Outcome check_precision(const Options& options) {
   PrecisionTrial trial(options.model, options.inputs);
   const auto [exact_seconds, seconds] = trial.time(options.duration);
-  Report report = report_on(trial.model());
-  add_input_shapes(report, trial.model(), trial.inputs());
+  Report report = report_on(trial.model(), trial.inputs());
   const bool is_made_up = options.inputs.files.size() < trial.inputs().size();
   report.fact("made_up", is_made_up, is_made_up ? "yes: give real inputs to see the real error" : "no");
   report.fact("precision", options.model.precision);
@@ -275,17 +228,19 @@ void check_precision(const Options& options) {
   if (rows.size() > 1) report.add_table(rows, "rl");
   report.text += "\nAn error is the largest difference from fp32 over the output's largest value.\n";
   if (rows.size() > 1) report.text += "--fp32-layer NAME keeps a layer in fp32.\n";
-  report.print(options);
+  report.print(options.is_json);
+  return Outcome::kSuccess;
 }
 
-void merge(const Options& options) {
+Outcome merge(const Options& options) {
   const ModelOptions& model = options.model;
   const Uncompressed weights(model.weights, options.output);
   check(paddle_model_merge(model.path.c_str(), model.weights.empty() ? nullptr : weights.path().c_str(),
                            options.output.c_str()));
   Report report;
   report.fact("merged", options.output);
-  report.print(options);
+  report.print(options.is_json);
+  return Outcome::kSuccess;
 }
 
 }  // namespace oarlock::cli

@@ -5,6 +5,7 @@
 
 #include "cli/engine.h"
 #include "cli/inputs.h"
+#include "cli/outcome.h"
 #include "cli/timing.h"
 
 namespace oarlock::cli {
@@ -22,11 +23,11 @@ struct Options {
   std::string output;
 };
 
-void inspect(const Options& options);
-void run(const Options& options);
-void bench(const Options& options);
-void profile(const Options& options);
-void check_precision(const Options& options);
-void merge(const Options& options);
+Outcome inspect(const Options& options);
+Outcome run(const Options& options);
+Outcome bench(const Options& options);
+Outcome profile(const Options& options);
+Outcome check_precision(const Options& options);
+Outcome merge(const Options& options);
 
 }  // namespace oarlock::cli

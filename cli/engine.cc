@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "cli/console.h"
+
 namespace oarlock::cli {
 namespace {
 
@@ -50,6 +52,10 @@ void check(paddle_status* status) {
   if (status == nullptr) return;
   const std::shared_ptr<paddle_status> owner(status, paddle_status_destroy);
   throw Failure(paddle_status_message(status));
+}
+
+std::string message_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
 }
 
 std::string to_text(const Shape& shape) {
@@ -101,6 +107,7 @@ double Tensor::value(size_t index) const {
 }
 
 Model::Model(const ModelOptions& options) {
+  const Progress progress("loading");
   std::vector<const char*> names;
   for (const std::string& name : options.outputs) names.push_back(name.c_str());
   for (const std::string& name : options.inputs) names.push_back(name.c_str());

@@ -21,6 +21,9 @@ class Failure : public std::runtime_error {
 
 void check(paddle_status* status);
 
+// What to tell the user about any exception.
+std::string message_of(const std::exception& error);
+
 using Shape = std::vector<int64_t>;
 
 // Such as "[1, 3, ?, ?]".

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -13,6 +14,11 @@ namespace oarlock::cli {
 namespace {
 
 std::filesystem::path native(const std::string& path) { return std::u8string(path.begin(), path.end()); }
+
+std::string utf8(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
 
 bool is_gzipped(const std::string& path) {
   char magic[2] = {};
@@ -41,13 +47,23 @@ bool file_exists(const std::string& path) {
   return std::filesystem::exists(native(path), ignored);
 }
 
-std::string read_file(const std::string& path) {
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(native(path), ignored);
+}
+
+std::string read_file(const std::string& path, size_t most) {
   std::ifstream file(native(path), std::ios::binary);
   std::string contents;
+  std::error_code has_no_size;  // As a pipe has none.
+  const uintmax_t size = std::filesystem::file_size(native(path), has_no_size);
+  if (!has_no_size) contents.reserve(static_cast<size_t>(std::min<uintmax_t>(size, most)));
   char chunk[1 << 16];
-  while (file.read(chunk, sizeof chunk) || file.gcount() > 0)
+  while (file && contents.size() < most) {
+    file.read(chunk, static_cast<std::streamsize>(std::min(sizeof chunk, most - contents.size())));
     contents.append(chunk, static_cast<size_t>(file.gcount()));
-  if (!file.eof() || file.bad()) throw Failure("cannot read '" + path + "': " + std::strerror(errno));
+  }
+  if (file.bad() || (!file && !file.eof())) throw Failure("cannot read '" + path + "': " + std::strerror(errno));
   return contents;
 }
 
@@ -56,6 +72,36 @@ void write_file(const std::string& path, std::string_view contents) {
   file.write(contents.data(), static_cast<std::streamsize>(contents.size()));
   file.close();
   if (!file) throw Failure("cannot write '" + path + "': " + std::strerror(errno));
+}
+
+std::vector<std::string> files_in(const std::string& folder) {
+  std::error_code error;
+  const std::filesystem::directory_iterator entries(native(folder), error);
+  if (error) throw Failure("cannot read '" + folder + "': " + error.message());
+  std::vector<std::string> paths;
+  for (const std::filesystem::directory_entry& entry : entries) {
+    // A broken link is kept, so that it is reported.
+    const bool is_file = entry.is_regular_file(error) || !entry.exists(error);
+    if (is_file && !utf8(entry.path().filename()).starts_with('.')) paths.push_back(utf8(entry.path()));
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+void make_folder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(native(path), error);
+  if (error) throw Failure("cannot make the folder '" + path + "': " + error.message());
+}
+
+std::string name_of(const std::string& path) { return utf8(native(path).filename()); }
+
+std::string extension_of(const std::string& path) {
+  std::string extension = utf8(native(path).extension());
+  for (char& letter : extension) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return extension;
 }
 
 Uncompressed::Uncompressed(const std::string& path, const std::string& output) : path_(path) {

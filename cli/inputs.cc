@@ -98,8 +98,7 @@ Tensor from_picture(const Picture& picture, const Port& port, const InputOptions
     if (scale == 0) throw Failure("--std cannot be 0");
     scale = 1 / scale;
   }
-  const paddle_image image = {sizeof image, PADDLE_PIXEL_FORMAT_RGBA, picture.rgba.data(), picture.width,
-                              picture.height};
+  const paddle_image image = picture.image();
   const Tensor batch(port.dtype, shape);
   for (uint32_t slot = 0; slot < shape[0]; ++slot)
     check(paddle_image_to_tensor(&image, &settings, batch.get(), slot, nullptr));

@@ -1,20 +1,21 @@
-// The `oarlock` command's options. Its exit status is 0, 1 if the work failed, or 2 if the command line is wrong.
+// The `oarlock` command's options.
 #include <CLI/CLI.hpp>
-#include <cstdio>
 
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "cli/console.h"
 
 namespace oarlock::cli {
 namespace {
 
+Outcome outcome = Outcome::kSuccess;  // Of the subcommand that has run.
+
 CLI::App& add_command(CLI::App& app, const char* name, const char* about, const char* example, Options& options,
-                      void (*command)(const Options&)) {
+                      Outcome (*command)(const Options&)) {
   CLI::App& added = *app.add_subcommand(name, about);
   added.footer(std::string("Example: oarlock ") + name + " " + example);
   added.add_option("MODEL", options.model.path, "A model file, or a folder that holds one")->required();
   added.add_flag("--json", options.is_json, "Report as JSON");
-  added.callback([&options, command] { command(options); });
+  added.callback([&options, command] { outcome = command(options); });
   return added;
 }
 
@@ -106,16 +107,6 @@ void add_commands(CLI::App& app, Options& options) {
   merging.add_option("-o,--output", options.output, "The merged model")->required();
 }
 
-// The library's messages have lines of their own, and have escaped the names in them.
-void print_error(std::string_view message) {
-  std::fputs("oarlock: ", stderr);
-  for (size_t start = 0; start <= message.size();) {
-    const size_t end = std::min(message.find('\n', start), message.size());
-    std::fprintf(stderr, "%s\n", printable(message.substr(start, end - start)).c_str());
-    start = end + 1;
-  }
-}
-
 }  // namespace
 }  // namespace oarlock::cli
 
@@ -130,13 +121,11 @@ int main(int argc, char** argv) {
     try {
       app.parse(argc, app.ensure_utf8(argv));
     } catch (const CLI::ParseError& error) {
-      return app.exit(error) == 0 ? 0 : 2;
+      if (app.exit(error) != 0) outcome = Outcome::kWrongCommandLine;
     }
-    return 0;
-  } catch (const std::bad_alloc&) {
-    print_error("out of memory");
   } catch (const std::exception& error) {
-    print_error(error.what());
+    print_error(message_of(error));
+    outcome = Outcome::kFailure;
   }
-  return 1;
+  return static_cast<int>(outcome);
 }

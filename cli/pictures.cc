@@ -4,16 +4,19 @@
 #include <turbojpeg.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "cli/engine.h"
+#include "cli/files.h"
 
 namespace oarlock::cli {
 namespace {
 
 using namespace std::string_view_literals;
+
+constexpr std::string_view kPngMagic = "\x89PNG", kJpegMagic = "\xFF\xD8";
 
 Picture blank_picture(int64_t width, int64_t height) {
   constexpr int64_t kMostPixels = int64_t{1} << 29;
@@ -52,6 +55,14 @@ class PngDecoder {
     }
     for (size_t at = 0; at < picture_.rgba.size(); at += 4) lay_over_white(&picture_.rgba[at]);
     return std::move(picture_);
+  }
+
+  // Empty if the file has none before its pixels.
+  std::string_view exif() const {
+    png_uint_32 size = 0;
+    png_bytep data = nullptr;
+    png_get_eXIf_1(png_, info_, &size, &data);
+    return {reinterpret_cast<const char*>(data), size};
   }
 
  private:
@@ -111,21 +122,26 @@ uint32_t number_at(std::string_view bytes, size_t offset, size_t size, bool is_b
   return value;
 }
 
-// From 1, which is upright, to 8.
-uint32_t exif_orientation(std::string_view jpeg) {
-  constexpr uint32_t kStartOfScan = 0xFFDA, kExifSegment = 0xFFE1, kOrientationTag = 0x0112;
-  for (size_t at = 2; at + 4 <= jpeg.size(); at += 2 + number_at(jpeg, at + 2, 2, true)) {
+std::string_view exif_of(std::string_view jpeg) {
+  constexpr uint32_t kPadding = 0xFFFF, kStartOfScan = 0xFFDA, kExifSegment = 0xFFE1;
+  for (size_t at = 2; at + 4 <= jpeg.size();) {
     const uint32_t marker = number_at(jpeg, at, 2, true);
     if (marker == kStartOfScan) break;
-    if (marker != kExifSegment || jpeg.substr(at + 4, 6) != "Exif\0\0"sv) continue;
-    const std::string_view tiff = jpeg.substr(at + 10);
-    const bool is_big_endian = tiff.starts_with("MM");
-    const size_t directory = number_at(tiff, 4, 4, is_big_endian);
-    for (size_t i = 0; i < number_at(tiff, directory, 2, is_big_endian); ++i) {
-      const size_t entry = directory + 2 + 12 * i;
-      if (number_at(tiff, entry, 2, is_big_endian) == kOrientationTag)
-        return number_at(tiff, entry + 8, 2, is_big_endian);
-    }
+    if (marker == kExifSegment && jpeg.substr(at + 4, 6) == "Exif\0\0"sv) return jpeg.substr(at + 10);
+    at += marker == kPadding ? 1 : 2 + number_at(jpeg, at + 2, 2, true);
+  }
+  return {};
+}
+
+// From 1, which is upright, to 8.
+uint32_t orientation_in(std::string_view exif) {
+  constexpr uint32_t kOrientationTag = 0x0112;
+  const bool is_big_endian = exif.starts_with("MM");
+  const size_t directory = number_at(exif, 4, 4, is_big_endian);
+  for (size_t i = 0; i < number_at(exif, directory, 2, is_big_endian); ++i) {
+    const size_t entry = directory + 2 + 12 * i;
+    if (number_at(exif, entry, 2, is_big_endian) == kOrientationTag)
+      return number_at(exif, entry + 8, 2, is_big_endian);
   }
   return 1;
 }
@@ -137,25 +153,97 @@ Picture turn_upright(Picture stored, uint32_t orientation) {
   const bool flips_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   Picture upright =
       is_transposed ? blank_picture(stored.height, stored.width) : blank_picture(stored.width, stored.height);
-  uint8_t* pixel = upright.rgba.data();
-  for (int32_t y = 0; y < upright.height; ++y) {
-    for (int32_t x = 0; x < upright.width; ++x) {
-      int64_t column = is_transposed ? y : x;
-      int64_t row = is_transposed ? x : y;
-      if (flips_x) column = stored.width - 1 - column;
-      if (flips_y) row = stored.height - 1 - row;
-      pixel = std::copy_n(stored.rgba.data() + 4 * (row * stored.width + column), 4, pixel);
+  // In strips, so that the columns which a quarter turn reads stay in the cache.
+  constexpr int64_t kStrip = 64;
+  for (int64_t left = 0; left < upright.width; left += kStrip) {
+    for (int64_t y = 0; y < upright.height; ++y) {
+      for (int64_t x = left; x < std::min<int64_t>(left + kStrip, upright.width); ++x) {
+        int64_t column = is_transposed ? y : x;
+        int64_t row = is_transposed ? x : y;
+        if (flips_x) column = stored.width - 1 - column;
+        if (flips_y) row = stored.height - 1 - row;
+        std::memcpy(upright.rgba.data() + 4 * (y * upright.width + x),
+                    stored.rgba.data() + 4 * (row * stored.width + column), 4);
+      }
     }
   }
   return upright;
 }
 
+std::string encode_jpeg(const Picture& picture) {
+  const std::unique_ptr<void, decltype(&tj3Destroy)> owner(tj3Init(TJINIT_COMPRESS), tj3Destroy);
+  tjhandle jpeg = owner.get();
+  size_t size = tj3JPEGBufSize(picture.width, picture.height, TJSAMP_444);
+  std::string file(size, 0);
+  auto* data = reinterpret_cast<unsigned char*>(file.data());
+  if (jpeg == nullptr || tj3Set(jpeg, TJPARAM_QUALITY, 92) != 0 || tj3Set(jpeg, TJPARAM_SUBSAMP, TJSAMP_444) != 0 ||
+      tj3Set(jpeg, TJPARAM_NOREALLOC, 1) != 0 ||
+      tj3Compress8(jpeg, picture.rgba.data(), picture.width, 0, picture.height, TJPF_RGBX, &data, &size) != 0) {
+    throw Failure(std::string("cannot encode a JPEG file: ") + tj3GetErrorStr(jpeg));
+  }
+  file.resize(size);
+  return file;
+}
+
+std::string encode_png(const Picture& picture) {
+  std::vector<uint8_t> rgb(picture.rgba.size() / 4 * 3);
+  for (size_t i = 0; i < rgb.size() / 3; ++i) std::memcpy(&rgb[3 * i], &picture.rgba[4 * i], 3);
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = static_cast<png_uint_32>(picture.width),
+                     .height = static_cast<png_uint_32>(picture.height),
+                     .format = PNG_FORMAT_RGB,
+                     .flags = PNG_IMAGE_FLAG_FAST};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, 0);
+  if (png_image_write_to_memory(&image, file.data(), &size, 0, rgb.data(), 0, nullptr) == 0) {
+    throw Failure(std::string("cannot encode a PNG file: ") + image.message);
+  }
+  file.resize(size);
+  return file;
+}
+
+bool is_picture(const std::string& path) {
+  constexpr std::string_view kExtensions[] = {".png", ".jpg",  ".jpeg", ".jfif", ".avif", ".bmp",
+                                              ".gif", ".heic", ".heif", ".tif",  ".tiff", ".webp"};
+  if (std::ranges::count(kExtensions, extension_of(path)) > 0) return true;
+  try {
+    const std::string head = read_file(path, kPngMagic.size());
+    return head.starts_with(kPngMagic) || head.starts_with(kJpegMagic);
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::optional<Picture> decode_picture(std::string_view file) {
-  if (file.starts_with("\x89PNG")) return PngDecoder(file).decode();
-  if (file.starts_with("\xFF\xD8")) return turn_upright(decode_jpeg(file), exif_orientation(file));
-  return std::nullopt;
+  if (file.starts_with(kJpegMagic)) return turn_upright(decode_jpeg(file), orientation_in(exif_of(file)));
+  if (!file.starts_with(kPngMagic)) return std::nullopt;
+  PngDecoder png(file);
+  Picture stored = png.decode();
+  return turn_upright(std::move(stored), orientation_in(png.exif()));
+}
+
+Picture read_picture(const std::string& path) {
+  const std::string file = read_file(path);
+  try {
+    if (std::optional<Picture> picture = decode_picture(file)) return std::move(*picture);
+    throw Failure("it is not a PNG or JPEG file");
+  } catch (const Failure& failure) {
+    throw Failure("'" + path + "': " + failure.what());
+  }
+}
+
+void write_picture(const std::string& path, const Picture& picture) {
+  const std::string extension = extension_of(path);
+  write_file(path, extension == ".jpg" || extension == ".jpeg" ? encode_jpeg(picture) : encode_png(picture));
+}
+
+std::vector<std::string> pictures_in(const std::string& folder) {
+  std::vector<std::string> paths = files_in(folder);
+  std::erase_if(paths, [](const std::string& path) { return !is_picture(path); });
+  if (paths.empty()) throw Failure("the folder '" + folder + "' holds no pictures; its subfolders are not searched");
+  return paths;
 }
 
 }  // namespace oarlock::cli
