@@ -69,6 +69,10 @@ paddle_status* status_of_current_exception() noexcept {
 
 }  // namespace oarlock::capi
 
+paddle_status* paddle_status_create(paddle_code code, const char* message) {
+  return code == PADDLE_CODE_OK ? nullptr : oarlock::capi::make_status(code, message ? message : "");
+}
+
 paddle_code paddle_status_code(const paddle_status* status) { return status ? status->code : PADDLE_CODE_OK; }
 
 const char* paddle_status_message(const paddle_status* status) { return status ? status->message : ""; }

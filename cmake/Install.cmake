@@ -6,8 +6,7 @@ include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME libraries)
 
 install(DIRECTORY capi/include/paddle DESTINATION include)
-install(TARGETS paddle_capi_shared paddle_capi_whole paddle_capi_layers
-  RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
+install(TARGETS paddle_capi_whole paddle_capi_layers ARCHIVE DESTINATION lib)
 install(FILES "$<TARGET_FILE:paddle_capi_whole>" DESTINATION lib
   RENAME "${CMAKE_STATIC_LIBRARY_PREFIX}paddle_capi_engine${CMAKE_STATIC_LIBRARY_SUFFIX}")
 # Build scripts for the legacy library link these by name. Ours needs none of them, so they are empty.
@@ -16,11 +15,9 @@ if(UNIX)
     install(FILES "$<TARGET_FILE:paddle_capi_layers>" DESTINATION third_party/${name}/lib RENAME lib${name}.a)
   endforeach()
 endif()
-if(MINGW)
-  install(FILES "${msvc_import_library}" DESTINATION lib)
-endif()
-install(FILES exports/paddle_capi.def exports/NativeMethods.g.cs LICENSE DESTINATION share/oarlock)
+install(FILES exports/NativeMethods.g.cs LICENSE DESTINATION share/oarlock)
 
+get_property(package_companions GLOBAL PROPERTY OARLOCK_PACKAGE_COMPANIONS)
 list(TRANSFORM static_dependencies PREPEND -l OUTPUT_VARIABLE static_flags)
 list(JOIN static_flags " " static_flags)
 foreach(file OarlockConfig.cmake oarlock.pc oarlock-static.pc)

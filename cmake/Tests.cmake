@@ -38,6 +38,8 @@ foreach(folder IN LISTS test_folders)
   endif()
   if(folder STREQUAL "capi")
     target_link_libraries(test_capi PRIVATE paddle_capi_shared)
+  elseif(TARGET Companion::${folder})
+    target_link_libraries(test_${folder} PRIVATE Companion::${folder} paddle_capi_shared)
   endif()
 
   if(folder MATCHES "^(backends|image)$")

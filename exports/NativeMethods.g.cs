@@ -319,6 +319,9 @@ namespace Oarlock
         public static extern void paddle_cancel_token_reset(IntPtr @token);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_status_create(int @code, byte* @message);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int paddle_status_code(IntPtr @status);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

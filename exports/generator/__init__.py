@@ -3,23 +3,31 @@
 from pathlib import Path
 
 from exports.generator import baseline, csharp, linker
-from exports.generator.headers import Api, parse
-
-EXPORTS = Path(__file__).resolve().parents[1]
-HEADERS = EXPORTS.parent / "capi" / "include" / "paddle"
-BASELINE = EXPORTS / "baseline.txt"
+from exports.generator.headers import Api
+from exports.generator.libraries import EXPORTS, MAIN, Library
 
 
 def read_api() -> Api:
-    return parse("\n".join(header.read_text(encoding="utf-8") for header in sorted(HEADERS.glob("*.h"))))
+    """That of the main library."""
+    return MAIN.read_api()
 
 
-def generate(api: Api) -> dict[Path, str]:
+def broken_promises(library: Library) -> list[str]:
+    """The lines of the library's baseline that its headers no longer agree with."""
+    return baseline.broken(_baseline(library), library.read_api())
+
+
+def generate(library: Library) -> dict[Path, str]:
     """What each generated file should hold."""
+    api = library.read_api()
     return {
-        EXPORTS / "paddle_capi.def": linker.module_definition(api),
-        EXPORTS / "paddle_capi.map": linker.version_script(api),
-        EXPORTS / "paddle_capi.apple.txt": linker.apple_list(api),
-        EXPORTS / "NativeMethods.g.cs": csharp.declarations(api),
-        BASELINE: baseline.extended(BASELINE.read_text(encoding="utf-8"), api),
+        EXPORTS / f"{library.stem}.def": linker.module_definition(api, library.name),
+        EXPORTS / f"{library.stem}.map": linker.version_script(api),
+        EXPORTS / f"{library.stem}.apple.txt": linker.apple_list(api),
+        library.csharp: csharp.declarations(api, library.name),
+        library.baseline: baseline.extended(_baseline(library), api),
     }
+
+
+def _baseline(library: Library) -> str:
+    return library.baseline.read_text(encoding="utf-8") if library.baseline.exists() else ""

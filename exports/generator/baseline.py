@@ -1,6 +1,6 @@
 """The facts that a compiled program relies on, one a line. The baseline only ever gains lines."""
 
-from exports.generator.headers import Api
+from exports.generator.headers import Api, Function
 
 PREAMBLE = """\
 # What compiled programs rely on. `./dev exports` adds lines and never removes one, and a test fails when the headers no
@@ -10,7 +10,8 @@ PREAMBLE = """\
 
 def facts(api: Api) -> set[str]:
     return {
-        *(f"function {f.name}({', '.join(p.type for p in f.parameters)}) -> {f.result}" for f in api.functions),
+        *(f"function {_signature(function)}" for function in api.functions),
+        *(f"callback {_signature(callback)}" for callback in api.callbacks.values()),
         *(f"type {name} = {target}" for name, target in api.aliases.items()),
         *(f"value {name} = {value}" for name, value in api.enumerators.items()),
         *(
@@ -28,6 +29,10 @@ def broken(baseline: str, api: Api) -> list[str]:
 
 def extended(baseline: str, api: Api) -> str:
     return PREAMBLE + "".join(f"{line}\n" for line in sorted(_lines(baseline) | facts(api)))
+
+
+def _signature(function: Function) -> str:
+    return f"{function.name}({', '.join(p.type for p in function.parameters)}) -> {function.result}"
 
 
 def _lines(baseline: str) -> set[str]:

@@ -9,19 +9,21 @@ PRIMITIVES = {
     "int": "int",
     "float": "float",
     "double": "double",
+    "size_t": "UIntPtr",
+    "int8_t": "sbyte",
     "uint8_t": "byte",
     "int32_t": "int",
     "uint32_t": "uint",
     "int64_t": "long",
     "uint64_t": "ulong",
 }
-IMPORT = '[DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]'
+IMPORT = '[DllImport("{}", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]'
 
 
-def declarations(api: Api) -> str:
+def declarations(api: Api, library: str) -> str:
     constants = [f'public const string {name} = "{text}";' for name, text in api.strings.items()]
     constants += [f"public const int {name} = {value};" for name, value in api.enumerators.items()]
-    functions = [line for function in api.functions for line in ("", IMPORT, _function(api, function))]
+    functions = [line for function in api.functions for line in ("", IMPORT.format(library), _function(api, function))]
     members = []
     for name, fields in api.structs.items():
         members += ["[StructLayout(LayoutKind.Sequential)]"]
@@ -58,4 +60,8 @@ def _type(api: Api, c_type: str) -> str:
         return _type(api, api.aliases[name] + stars)
     if name in api.handles:
         return "IntPtr" + stars[1:]
-    return (name if name in api.structs else PRIMITIVES[name]) + stars
+    if name in api.callbacks:
+        return "IntPtr" + stars
+    if name in api.structs:
+        return name + stars
+    return _type(api.base, c_type) if api.base else PRIMITIVES[name] + stars

@@ -30,6 +30,9 @@ class Api:
     structs: dict[str, list[Variable]] = field(default_factory=dict)
     enumerators: dict[str, int] = field(default_factory=dict)
     strings: dict[str, str] = field(default_factory=dict)
+    callbacks: dict[str, Function] = field(default_factory=dict)
+    # The API whose types a companion's declarations may also use.
+    base: "Api | None" = None
 
     @property
     def names(self) -> list[str]:
@@ -48,9 +51,10 @@ def parse(text: str) -> Api:
 
 
 def _add(api: Api, declaration: str) -> None:
-    if match := re.fullmatch(r"PD_API (.+) PD_CALL (paddle_\w+)\((.*)\)", declaration):
-        parameters = [] if match[3] == "void" else [_variable(part) for part in match[3].split(",")]
-        api.functions.append(Function(match[1], match[2], parameters))
+    if match := re.fullmatch(r"PD_API (.+) PD_CALL ((?:paddle|PD)_\w+)\((.*)\)", declaration):
+        api.functions.append(_function(*match.groups()))
+    elif match := re.fullmatch(r"typedef (.+?) ?\(PD_CALL ?\* ?(\w+)\)\((.*)\)", declaration):
+        api.callbacks[match[2]] = _function(*match.groups())
     elif match := re.fullmatch(r"typedef struct (\w+) \1", declaration):
         api.handles.append(match[1])
     elif match := re.fullmatch(r"typedef struct (\w+) \{(.*); \} \1", declaration):
@@ -63,6 +67,10 @@ def _add(api: Api, declaration: str) -> None:
         api.aliases[match[2]] = match[1]
     else:
         raise ValueError(f"a public header has a declaration that the generator cannot read: {declaration}")
+
+
+def _function(result: str, name: str, parameters: str) -> Function:
+    return Function(result, name, [] if parameters == "void" else [_variable(part) for part in parameters.split(",")])
 
 
 def _variable(text: str) -> Variable:

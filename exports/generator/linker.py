@@ -3,9 +3,9 @@
 from exports.generator.headers import NOTICE, Api
 
 
-def module_definition(api: Api) -> str:
+def module_definition(api: Api, library: str) -> str:
     """It has no ordinals, which would shift whenever a name is added."""
-    return f"; {NOTICE}\nLIBRARY paddle_capi_shared.dll\nEXPORTS\n" + "".join(f"  {name}\n" for name in api.names)
+    return f"; {NOTICE}\nLIBRARY {library}.dll\nEXPORTS\n" + "".join(f"  {name}\n" for name in api.names)
 
 
 def version_script(api: Api) -> str:

@@ -76,11 +76,7 @@ def test_free_pascal(tree, work):
 
 
 def test_cmake_package(tree, work):
-    options = [f"-DCMAKE_C_COMPILER={tree.gnu('gcc')}", f"-DCMAKE_PREFIX_PATH={tree.root}"]
-    if tree.target.triple:
-        options.append(f"-DCMAKE_SYSTEM_NAME={'Windows' if tree.target.is_windows else 'Linux'}")
-    output_of("cmake", "-G", "Ninja", "-S", PROGRAMS / "consumer", "-B", work, *options)
-    output_of("cmake", "--build", work)
+    tree.build_with_cmake(PROGRAMS / "consumer", work)
     tree.run(work, work / "shared.exe")
     tree.run(work, work / "static.exe")
 

@@ -1,9 +1,9 @@
 import pytest
 
-from exports import generator
+from exports.generator.libraries import LIBRARIES, MAIN
 from tests.audit.tree import output_of
 
-HEADERS = sorted(header.name for header in generator.HEADERS.glob("*.h"))
+HEADERS = [header.relative_to(library.include).as_posix() for library in LIBRARIES for header in library.headers]
 STANDARDS = ["c99", "c11", "c++11", "c++14", "c++17", "c++20"]
 STRICT = ["-fsyntax-only", "-Werror", "-Wall", "-Wextra", "-pedantic", "-Wundef", "-Wshadow", "-Wconversion"]
 MACROS = "#define min(a, b) ((a) < (b) ? (a) : (b))\n#define max(a, b) ((a) > (b) ? (a) : (b))\n"
@@ -20,7 +20,7 @@ def compile_each(tree, folder, standard, texts, compiler=None):
 
 
 def including(header):
-    return f"#include <paddle/{header}>\n"
+    return f"#include <{header}>\n"
 
 
 @pytest.mark.parametrize("standard", STANDARDS)
@@ -38,7 +38,7 @@ def test_each_header_compiles_with_clang(tree, tmp_path, standard):
 @pytest.mark.parametrize("standard", STANDARDS)
 def test_headers_compile_before_and_after_windows_h(tree, tmp_path, standard):
     # windows.h is slow to read, so past the first standard capi.h, which includes every header, stands for them.
-    headers = [including(header) for header in (HEADERS if standard == STANDARDS[0] else ["capi.h"])]
+    headers = [including(header) for header in (HEADERS if standard == STANDARDS[0] else ["paddle/capi.h"])]
     compile_each(tree, tmp_path, standard, [text for h in headers for text in (WINDOWS + h, h + WINDOWS)])
 
 
@@ -47,10 +47,10 @@ def test_headers_compile_before_and_after_windows_h(tree, tmp_path, standard):
 def test_an_old_program_may_define_its_own_paddle_error_string(tree, tmp_path, compiler):
     own = 'static const char* paddle_error_string(paddle_error) { return "own"; }\n'
     use = "const char* text() { return paddle_error_string(kPD_NULLPTR); }\n"
-    wrapped = f'extern "C" {{\n{including("capi.h")}}}\n'
-    compile_each(tree, tmp_path, "c++11", [including("capi.h") + own + use, wrapped + use], compiler)
+    wrapped = f'extern "C" {{\n{including("paddle/capi.h")}}}\n'
+    compile_each(tree, tmp_path, "c++11", [including("paddle/capi.h") + own + use, wrapped + use], compiler)
 
 
 def test_capi_h_includes_every_header(tree):
     text = (tree.include / "paddle" / "capi.h").read_text(encoding="utf-8")
-    assert [header for header in HEADERS if f'#include "{header}"' not in text] == ["capi.h"]
+    assert [header.name for header in MAIN.headers if f'#include "{header.name}"' not in text] == ["capi.h"]

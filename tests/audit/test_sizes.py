@@ -10,7 +10,7 @@ MB = 1_000_000
 
 
 def build_variant(target, preset, options, root):
-    cmake.install(cmake.build(preset, options=options), root)
+    cmake.install(cmake.build(preset, options=[*options, "-DOARLOCK_BUILD_COMPANIONS=OFF"]), root)
     return Tree(target, root)
 
 

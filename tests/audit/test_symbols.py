@@ -3,28 +3,36 @@ import re
 import pytest
 
 from exports import generator
+from exports.generator.libraries import LIBRARIES
 from tests.audit import binaries
 from tests.audit.tree import PROGRAMS, output_of
 
 API = set(generator.read_api().names)
 
-
-def test_exports_are_exactly_the_api(tree):
-    assert binaries.exports(tree.shared) == API
+each_library = pytest.mark.parametrize("library", LIBRARIES, ids=lambda library: library.name)
 
 
-def test_only_system_libraries_are_needed(tree):
-    assert binaries.foreign_dependencies(tree.shared) == set()
+@each_library
+def test_exports_are_exactly_the_api(tree, library):
+    assert binaries.exports(tree.library(library.name)) == set(library.read_api().names)
+
+
+@each_library
+def test_only_system_libraries_and_the_main_one_are_needed(tree, library):
+    assert binaries.foreign_dependencies(tree.library(library.name)) <= {tree.shared.name}
 
 
 @pytest.mark.on("linux")
-def test_glibc_2_28_suffices(tree):
-    assert binaries.newest_glibc(tree.shared) <= (2, 28)
+@each_library
+def test_glibc_2_28_suffices(tree, library):
+    assert binaries.newest_glibc(tree.library(library.name)) <= (2, 28)
 
 
 @pytest.mark.on("linux")
-def test_no_folder_of_the_build_machine_is_searched(tree):
-    assert set(binaries.search_paths(tree.shared)) <= {"$ORIGIN"}
+@each_library
+def test_the_only_folder_searched_is_a_companions_own(tree, library):
+    file = tree.library(library.name)
+    assert binaries.search_paths(file) == (["$ORIGIN"] if binaries.foreign_dependencies(file) else [])
 
 
 @pytest.mark.on("linux")

@@ -41,7 +41,10 @@ class Tree:
 
     @property
     def shared(self):
-        return self.root / ("bin/paddle_capi_shared.dll" if self.target.is_windows else "lib/libpaddle_capi_shared.so")
+        return self.library("paddle_capi_shared")
+
+    def library(self, name):
+        return self.root / (f"bin/{name}.dll" if self.target.is_windows else f"lib/lib{name}.so")
 
     @property
     def static_dependencies(self):
@@ -59,6 +62,13 @@ class Tree:
         paths = (f"-I{self.include}", f"-I{work}", f"-L{self.lib}")
         output_of(compiler or self.gnu("gcc"), *paths, PROGRAMS / source, *link, "-o", program)
         return program
+
+    def build_with_cmake(self, project, folder):
+        options = [f"-DCMAKE_C_COMPILER={self.gnu('gcc')}", f"-DCMAKE_PREFIX_PATH={self.root}"]
+        if self.target.triple:
+            options.append(f"-DCMAKE_SYSTEM_NAME={'Windows' if self.target.is_windows else 'Linux'}")
+        output_of("cmake", "-G", "Ninja", "-S", project, "-B", folder, *options)
+        output_of("cmake", "--build", folder)
 
     def run(self, work, *command, stdin=b""):
         env = {**self.target.environment(), "LD_LIBRARY_PATH": str(self.lib), "WINEPATH": str(self.shared.parent)}

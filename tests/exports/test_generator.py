@@ -5,6 +5,7 @@ import pytest
 from exports import generator
 from exports.generator import baseline, csharp
 from exports.generator.headers import parse
+from exports.generator.libraries import LIBRARIES, ROOT
 
 HEADER = """
 #ifdef __cplusplus
@@ -19,25 +20,30 @@ typedef struct paddle_options {
 } paddle_options;
 PD_API paddle_kind PD_CALL paddle_make(const char* const* names, uint64_t count,
                                        const paddle_options* options, paddle_thing** out);
+typedef void(PD_CALL* paddle_listener)(int32_t level, void* user);
 PD_API void PD_CALL paddle_reset(void);
 #ifdef __cplusplus
 }
 #endif
 """
 
+each_library = pytest.mark.parametrize("library", LIBRARIES, ids=lambda library: library.name)
 
-def test_checked_in_files_are_fresh():
-    generated = generator.generate(generator.read_api())
+
+@each_library
+def test_checked_in_files_are_fresh(library):
+    generated = generator.generate(library)
     stale = [file.name for file, text in generated.items() if file.read_text(encoding="utf-8") != text]
     assert stale == [], "run ./dev exports"
 
 
-def test_headers_keep_the_baseline():
-    assert baseline.broken(generator.BASELINE.read_text(encoding="utf-8"), generator.read_api()) == []
+@each_library
+def test_headers_keep_the_baseline(library):
+    assert generator.broken_promises(library) == []
 
 
 def test_project_version_is_that_of_the_headers():
-    project = (generator.EXPORTS.parent / "CMakeLists.txt").read_text(encoding="utf-8")
+    project = (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
     assert re.search(r"project\(Oarlock VERSION (\S+)", project)[1] == generator.read_api().strings["PADDLE_VERSION"]
 
 
@@ -47,6 +53,7 @@ def test_project_version_is_that_of_the_headers():
         ("uint64_t count", "uint32_t count"),
         ("PD_API void PD_CALL paddle_reset(void);", ""),
         ("PD_API void", "PD_API int"),
+        ("int32_t level", "int64_t level"),
         ("B = -1", "B = 1"),
         ("typedef int32_t", "typedef int64_t"),
         ("mean[3]", "mean[4]"),
@@ -85,7 +92,16 @@ def test_a_declaration_that_cannot_be_read_is_an_error(declaration):
 
 
 def test_csharp_types():
-    text = csharp.declarations(parse(HEADER))
+    text = csharp.declarations(parse(HEADER), "main")
     assert "int paddle_make(byte** @names, ulong @count, paddle_options* @options, IntPtr* @out);" in text
     assert "public fixed float @mean[3];" in text
     assert "public const int PADDLE_KIND_B = -1;" in text
+
+
+def test_a_companion_uses_the_types_of_the_main_library_without_declaring_them_again():
+    api = parse("PD_API paddle_thing* PD_CALL paddle_more(paddle_options* options, paddle_listener listener);")
+    api.base = parse(HEADER)
+    text = csharp.declarations(api, "companion")
+    assert 'DllImport("companion"' in text
+    assert "IntPtr paddle_more(paddle_options* @options, IntPtr @listener);" in text
+    assert "struct" not in text

@@ -24,6 +24,9 @@ enum paddle_code_values {
 // A failure. NULL is success. The caller destroys any other.
 typedef struct paddle_status paddle_status;
 
+// Makes a failure, for a library that is built on this one. It copies `message`. PADDLE_CODE_OK gives NULL.
+PD_API paddle_status* PD_CALL paddle_status_create(paddle_code code, const char* message);
+
 PD_API paddle_code PD_CALL paddle_status_code(const paddle_status* status);
 
 // Names the cause. It is "" for NULL, and valid until the status is destroyed.

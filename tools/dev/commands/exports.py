@@ -3,17 +3,19 @@
 import argparse
 
 from exports import generator
-from exports.generator import baseline
+from exports.generator.libraries import LIBRARIES
 from tools.dev.process import DevError
 
 
 def run(args: argparse.Namespace) -> None:
-    try:
-        api = generator.read_api()
-    except ValueError as error:
-        raise DevError(str(error)) from error
-    if broken := baseline.broken(generator.BASELINE.read_text(encoding="utf-8"), api):
-        raise DevError("\n  ".join(["the headers no longer agree with these lines of exports/baseline.txt:", *broken]))
-    for file, text in generator.generate(api).items():
-        if not file.exists() or file.read_text(encoding="utf-8") != text:
-            file.write_text(text, encoding="utf-8")
+    for library in LIBRARIES:
+        try:
+            broken, files = generator.broken_promises(library), generator.generate(library)
+        except ValueError as error:
+            raise DevError(str(error)) from error
+        if broken:
+            heading = f"the headers no longer agree with these lines of exports/{library.baseline.name}:"
+            raise DevError("\n  ".join([heading, *broken]))
+        for file, text in files.items():
+            if not file.exists() or file.read_text(encoding="utf-8") != text:
+                file.write_text(text, encoding="utf-8")
