@@ -1,12 +1,12 @@
 """Builds and runs small programs as a user would."""
 
 import os
-import re
 import subprocess
 
 import oarlock
 import pytest
 
+from tests.docs import pages
 from tools.dev.paths import ROOT
 
 DEMO_MODEL = ROOT / "samples" / "classify" / "digits.merged"
@@ -35,8 +35,12 @@ def library_of_another_version(folder):
 
 
 def snippets(page, language):
-    """The code blocks in one language of a page of docs/."""
-    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.M | re.S)
+    """The code blocks in one language of a page of docs/. Those of "text" are what the others print."""
+    blocks = pages.blocks(pages.read(ROOT / "docs" / page))
+    if language == "text":
+        found = [block.output for block in blocks if block.output is not None]
+    else:
+        found = [block.code for block in blocks if block.language == language]
     assert found
     return found
 

@@ -8,7 +8,7 @@ from tools.dev import commands
 from tools.dev.process import DevError, say
 
 
-def main() -> int:
+def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev", description="Builds, tests and packages Oarlock.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):
@@ -25,6 +25,11 @@ def main() -> int:
     if forwarded and not getattr(args.module, "FORWARDS_ARGUMENTS", False):
         parser.error(f"unrecognized arguments: {' '.join(forwarded)}")
     args.forwarded = forwarded
+    return args
+
+
+def main() -> int:
+    args = parse()
     try:
         args.module.run(args)
     except DevError as error:
