@@ -17,6 +17,11 @@ namespace {
 LoadOptions read_options(const paddle_model_options* given) {
   const paddle_model_options options = read_struct(given, "options");
   LoadOptions result{.threads = options.threads};
+  result.limits = {.tensor_bytes = options.max_tensor_bytes,
+                   .memory_bytes = options.max_memory_bytes,
+                   .nodes = options.max_nodes,
+                   .nesting = options.max_nesting,
+                   .loop_iterations = options.max_loop_iterations};
   if (options.device != nullptr) result.device = options.device;
   if (options.precision != nullptr) result.precision = options.precision;
   for (const char* name : array(options.outputs, options.output_count, "options.outputs")) {

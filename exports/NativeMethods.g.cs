@@ -55,6 +55,11 @@ namespace Oarlock
         public uint @input_count;
         public byte** @fp32_layers;
         public uint @fp32_layer_count;
+        public ulong @max_memory_bytes;
+        public ulong @max_tensor_bytes;
+        public ulong @max_nodes;
+        public ulong @max_nesting;
+        public ulong @max_loop_iterations;
     }
 
     [StructLayout(LayoutKind.Sequential)]

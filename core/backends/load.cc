@@ -92,17 +92,9 @@ std::unique_ptr<Program> compile_on_host(Graph graph, [[maybe_unused]] int threa
 #endif
 }
 
-}  // namespace
-
-std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
-  check_options(options);
-  const LoadHeap heap;
-  ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
-  return compile_model(std::move(imported.graph), options, std::move(imported.format));
-}
-
-std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
-  check_options(options);
+std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, std::string format,
+                                     const std::shared_ptr<Budget>& budget) {
+  const LimitScope scope(*budget);
   check_fp32_layers(graph, options);
   ModelInfo info{.format = std::move(format),
                  .device = options.device,
@@ -131,7 +123,23 @@ std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& optio
                             options.device == "onednn" ? onednn::make_kernel : onednn::make_kernel_if_faster});
 #endif
   }
-  return std::make_shared<const Model>(std::move(info), std::move(program));
+  return std::make_shared<const Model>(std::move(info), std::move(program), budget);
+}
+
+}  // namespace
+
+std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
+  check_options(options);
+  const LoadHeap heap;
+  const auto budget = std::make_shared<Budget>(options.limits);
+  const LimitScope scope(*budget, files.graph().size());
+  ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
+  return compile(std::move(imported.graph), options, std::move(imported.format), budget);
+}
+
+std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
+  check_options(options);
+  return compile(std::move(graph), options, std::move(format), std::make_shared<Budget>(options.limits));
 }
 
 }  // namespace oarlock

@@ -18,6 +18,7 @@ struct LoadOptions {
   std::vector<std::string> outputs = {};  // See ImportOptions.
   std::vector<std::string> inputs = {};
   std::vector<std::string> fp32_layers = {};  // Nodes, by name, that a CPU precision does not apply to.
+  Limits limits = {};
 };
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options);

@@ -5,6 +5,8 @@
 
 #ifdef __linux__
 #include <sched.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include <array>
 #include <charconv>
@@ -14,6 +16,11 @@
 #include <string>
 
 #include "core/base/checked.h"
+#include "core/base/function_ref.h"
+#elif defined(_WIN32)
+#include <windows.h>
+#else
+#include <unistd.h>
 #endif
 
 namespace oarlock {
@@ -47,20 +54,37 @@ int cgroup_v1_cores() {
                         leading_number(read_small_file("/sys/fs/cgroup/cpu/cpu.cfs_period_us")));
 }
 
-// The tightest quota from this process's group up to the root.
-int cgroup_v2_cores() {
+// Shows `visit` the file of this name in each cgroup v2 folder from this process's own up to the root.
+void for_each_cgroup_file(const char* name, FunctionRef<void(const std::string& text)> visit) {
   const std::string groups = "\n" + read_small_file("/proc/self/cgroup");
   const size_t line = groups.find("\n0::");
-  if (line == std::string::npos) return INT_MAX;
+  if (line == std::string::npos) return;
   std::string group = groups.substr(line + 4, groups.find('\n', line + 4) - (line + 4));
-  int cores = INT_MAX;
   while (true) {
-    const std::string limit = read_small_file("/sys/fs/cgroup" + group + "/cpu.max");
-    cores = std::min(cores, cores_in_quota(leading_number(limit), leading_number(limit.substr(limit.find(' ') + 1))));
+    visit(read_small_file("/sys/fs/cgroup" + group + '/' + name));
     const size_t parent = group.rfind('/');
-    if (parent == std::string::npos) return cores;
+    if (parent == std::string::npos) return;
     group.resize(parent);
   }
+}
+
+int cgroup_v2_cores() {
+  int cores = INT_MAX;
+  for_each_cgroup_file("cpu.max", [&](const std::string& limit) {
+    cores = std::min(cores, cores_in_quota(leading_number(limit), leading_number(limit.substr(limit.find(' ') + 1))));
+  });
+  return cores;
+}
+
+uint64_t cgroup_memory() {
+  uint64_t bytes = UINT64_MAX;
+  const auto lower = [&](const std::string& limit) {
+    if (const int64_t number = leading_number(limit); number > 0)
+      bytes = std::min(bytes, static_cast<uint64_t>(number));
+  };
+  lower(read_small_file("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
+  for_each_cgroup_file("memory.max", lower);
+  return bytes;
 }
 
 }  // namespace
@@ -74,6 +98,23 @@ int available_cores() {
   cores = std::min({cores, cgroup_v1_cores(), cgroup_v2_cores()});
 #endif
   return std::max(cores, 1);
+}
+
+uint64_t available_memory() {
+#ifdef __linux__
+  struct sysinfo machine = {};
+  if (sysinfo(&machine) != 0) return cgroup_memory();
+  const uint64_t memory = std::min(uint64_t{machine.totalram} * machine.mem_unit, cgroup_memory());
+  rlimit own = {RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &own);
+  return std::min<uint64_t>(memory + uint64_t{machine.totalswap} * machine.mem_unit, own.rlim_cur);
+#elif defined(_WIN32)
+  MEMORYSTATUSEX machine = {sizeof machine};
+  if (GlobalMemoryStatusEx(&machine) == 0) return UINT64_MAX;
+  return std::min(std::max(machine.ullTotalPhys, machine.ullTotalPageFile), machine.ullTotalVirtual);
+#else
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+#endif
 }
 
 }  // namespace oarlock

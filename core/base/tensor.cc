@@ -4,6 +4,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/memory.h"
 
 namespace oarlock {
@@ -14,6 +15,7 @@ size_t byte_size(DType dtype, const Shape& shape) {
 }
 
 Tensor::Tensor(DType dtype, const Shape& shape) : Tensor(dtype, shape, nullptr) {
+  check_tensor_size(dtype, shape);
   owner_ = allocate(bytes());
   data_ = owner_.get();
 }

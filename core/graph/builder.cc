@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/base/limits.h"
 #include "core/graph/inference.h"
 #include "core/graph/ops/movement.h"
 
@@ -28,6 +29,8 @@ Dims channels_first_permutation(int rank) {
 }
 
 ValueId Builder::add_value(Value value) {
+  count_nodes(1);
+  if (value.type.shape) check_tensor_size(value.type.dtype, *value.type.shape);
   graph_.values.push_back(std::move(value));
   return static_cast<ValueId>(graph_.values.size() - 1);
 }

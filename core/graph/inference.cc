@@ -1,5 +1,6 @@
 #include "core/graph/inference.h"
 
+#include "core/base/limits.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock {
@@ -22,7 +23,9 @@ const Tensor* Inference::value(size_t index) const {
 }
 
 void Inference::set_output(size_t index, const TensorType& type) {
-  if (index < node_.outputs.size()) values_[node_.outputs[index]].type = type;
+  if (index >= node_.outputs.size()) return;
+  if (type.shape) check_tensor_size(type.dtype, *type.shape);
+  values_[node_.outputs[index]].type = type;
 }
 
 void fail_at(const Node& node, const Error& error) { fail(error.code(), describe(node), ": ", error.what()); }

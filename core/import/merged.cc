@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/function_ref.h"
+#include "core/base/limits.h"
 #include "core/import/import.h"
 
 #if OARLOCK_WITH_LEGACY
@@ -57,6 +58,8 @@ bool write_legacy_layout([[maybe_unused]] const ModelFiles& files, [[maybe_unuse
 class Contents {
  public:
   Contents(const ModelFiles& files, Evaluator evaluate) : files_(files) {
+    const auto budget = std::make_shared<Budget>(Limits{});
+    const LimitScope scope(*budget, files.graph().size());
     ModelFiles recording = files;
     recording.record_names(names_);
     if (!write_legacy_layout(recording, [](std::span<const std::byte>) {})) import_model(recording, {evaluate, {}});

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/graph/ops/control.h"
 
 namespace oarlock {
@@ -59,7 +60,12 @@ std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<
 
   std::vector<Tensor> state(inputs.begin(), inputs.end());
   std::vector<std::vector<Tensor>> per_iteration(body.outputs.size() - 1 - loop.carried);
+  const bool is_counted_ahead = !has_condition && trips > 0;  // So that an endless loop fails at once.
+  if (is_counted_ahead) count_iterations(static_cast<uint64_t>(trips));
+  Charge kept;
   for (int64_t iteration = 0; iteration < trips && condition; ++iteration) {
+    if (!is_counted_ahead) count_iterations(1);
+    kept.add(per_iteration.size(), 2 * sizeof(Tensor));  // A vector may have twice the room that it needs.
     state[0] = Tensor::scalar(iteration);
     state[1] = Tensor::scalar(condition);
     std::vector<Tensor> results = run_subgraph(0, state);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 
 namespace oarlock {
 namespace {
@@ -31,10 +32,15 @@ size_t index_of(std::string_view name, const std::vector<TensorInfo>& tensors, s
   fail(error.code(), error.what(), given, given.empty() ? "" : ")");
 }
 
+void give_to_caller(const Tensor& output) {
+  if (!output.is_list()) return stop_charging(output.owner());
+  for (const Tensor& item : output.items()) give_to_caller(item);
+}
+
 }  // namespace
 
-Model::Model(ModelInfo info, std::unique_ptr<const Program> program)
-    : info_(std::move(info)), program_(std::move(program)) {
+Model::Model(ModelInfo info, std::unique_ptr<const Program> program, std::shared_ptr<Budget> budget)
+    : info_(std::move(info)), program_(std::move(program)), budget_(std::move(budget)) {
   idle_.reserve(kMaxIdleExecutors);
 }
 
@@ -84,7 +90,9 @@ void Model::run_on(Executor& executor, std::span<const Tensor> inputs, std::span
     check_memory(outputs[i].defined() ? outputs[i].memory() : options.output_memory, "output", info_.outputs[i]);
   }
   try {
+    const LimitScope scope(*budget_);
     executor.run(inputs, outputs, options);
+    for (const Tensor& output : outputs) give_to_caller(output);
   } catch (const Error& error) {
     if (error.code() != kInvalid) throw;
     fail_with_inputs(error, info_, inputs);

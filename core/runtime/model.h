@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/limits.h"
 #include "core/graph/graph.h"
 #include "core/runtime/program.h"
 
@@ -31,10 +32,11 @@ struct ModelInfo {
 // A loaded model. It is immutable, and any number of threads may use it at once.
 class Model {
  public:
-  Model(ModelInfo info, std::unique_ptr<const Program> program);
+  Model(ModelInfo info, std::unique_ptr<const Program> program, std::shared_ptr<Budget> budget);
 
   const ModelInfo& info() const { return info_; }
   const Program& program() const { return *program_; }
+  const Budget& budget() const { return *budget_; }
   // An unknown name is an error that lists the known ones.
   size_t input_index(std::string_view name) const;
   size_t output_index(std::string_view name) const;
@@ -49,6 +51,7 @@ class Model {
 
   ModelInfo info_;
   std::unique_ptr<const Program> program_;
+  std::shared_ptr<Budget> budget_;
   mutable std::mutex idle_mutex_;
   mutable std::vector<std::unique_ptr<Executor>> idle_;
 };

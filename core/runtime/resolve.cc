@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "core/graph/inference.h"
 #include "core/graph/ops/movement.h"
 
@@ -20,7 +21,10 @@ bool are_known(std::span<const ValueId> ids, std::span<const Value> values) {
 Resolution resolve(const Graph& graph, std::span<const Tensor> inputs, Evaluator evaluate) {
   Resolution resolution{graph.values, {}};
   std::vector<Value>& values = resolution.values;
-  for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i].value].type = TensorType::of(inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_tensor_size(inputs[i].dtype(), inputs[i].shape());
+    values[graph.inputs[i].value].type = TensorType::of(inputs[i]);
+  }
 
   resolution.nodes.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {

@@ -109,7 +109,7 @@ def test_a_very_deep_graph_loads():
     [
         (node("z", "Relu", "y", slope="f: 1"), oarlock.UnsupportedError, "'Relu' at node 'z': the attribute 'slope'"),
         (node("v", "VariableV2") + node("z", "Neg", "v"), oarlock.UnsupportedError, "freeze the graph"),
-        (node("z", "f", "y") + function("f", "g:r:0", node("g", "f", "a")), oarlock.UnsupportedError, "recursive"),
+        (node("z", "f", "y") + function("f", "g:r:0", node("g", "f", "a")), oarlock.InvalidModelError, "recursive"),
         (node("z", "Neg", "nowhere"), oarlock.InvalidModelError, "'z' reads 'nowhere'"),
         (node("a", "Neg", "a") + node("z", "Neg", "a"), oarlock.InvalidModelError, "'a' depends on itself"),
         (node("y", "Neg", "x"), oarlock.InvalidModelError, "two nodes are named 'y'"),

@@ -119,7 +119,7 @@ def test_function_that_calls_itself():
         g (float x) => (float y) { y = local.Again(x) }
         <domain: "local", opset_import: ["local": 1]> Again (a) => (b) { b = local.Again(a) }
     """)
-    with pytest.raises(oarlock.UnsupportedError, match="nests more than"):
+    with pytest.raises(oarlock.InvalidModelError, match="recursive"):
         load(model)
 
 

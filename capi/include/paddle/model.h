@@ -36,6 +36,13 @@ typedef struct paddle_model_options {
   // The names of layers that stay in fp32 whatever the precision, as `oarlock check` lists them. CPU only.
   const char* const* fp32_layers;
   uint32_t fp32_layer_count;
+  // Limits on what the model may ask for. 0 means the default, and UINT64_MAX as much as possible. Beyond the first two
+  // a load or a run fails with PADDLE_CODE_OUT_OF_MEMORY, and beyond the others with PADDLE_CODE_INVALID_MODEL.
+  uint64_t max_memory_bytes;     // Weights, scratch memory and runs in progress. The default is the machine's memory.
+  uint64_t max_tensor_bytes;     // Any one tensor. The default is max_memory_bytes.
+  uint64_t max_nodes;            // With functions inlined. The default is 250,000 and one for each byte of the graph.
+  uint64_t max_nesting;          // Of subgraphs and function calls. The default is 64.
+  uint64_t max_loop_iterations;  // Of all the loops of one run together. The default is 10,000,000.
 } paddle_model_options;
 
 // A file that a graph refers to by name: ONNX external data, or one weight of a Fluid folder.

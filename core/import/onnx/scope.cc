@@ -6,10 +6,6 @@
 namespace oarlock::onnx {
 namespace {
 
-constexpr int kMaxNesting = 64;
-// Functions that call each other can expand to far more nodes than the file holds.
-constexpr int64_t kMaxNodes = 2'000'000;
-
 std::string_view name_of(const onnx_proto::Node& node) {
   return node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
 }
@@ -20,10 +16,11 @@ std::string type_of(const onnx_proto::Node& node) {
 
 // Lists the operators that we lack even where conversion will not reach them, behind a refused node.
 void list_unknown_operators(ModelContext& model, const onnx_proto::Node& node,
-                            std::unordered_set<const onnx_proto::Function*>& visited, int depth) {
-  require(depth < 4 * kMaxNesting, "its functions are nested too deeply");
+                            std::unordered_set<const onnx_proto::Function*>& visited) {
   const auto visit = [&](const Nodes& nodes) {
-    for (const onnx_proto::Node& inner : nodes) list_unknown_operators(model, inner, visited, depth + 1);
+    if (nodes.empty()) return;
+    const Nesting nesting;
+    for (const onnx_proto::Node& inner : nodes) list_unknown_operators(model, inner, visited);
   };
   for (const onnx_proto::Attribute& attribute : node.attribute()) visit(attribute.g().node());
   if (find_operator(node.domain(), node.op_type()) != nullptr) return;
@@ -55,10 +52,8 @@ Scope::Scope(Scope& outer, Region& region)
       region_(region),
       outer_(&outer),
       opsets_(outer.opsets_),
-      depth_(outer.depth_ + 1),
-      arguments_(outer.arguments_) {
-  if (depth_ > kMaxNesting) fail(ErrorCode::kUnsupported, "it nests more than ", kMaxNesting, " graphs or functions");
-}
+      is_main_(false),
+      arguments_(outer.arguments_) {}
 
 void Scope::bind_weights(const onnx_proto::Graph& graph) {
   for (const auto& stored : graph.initializer()) bindings_.try_emplace(stored.name(), Binding{.weights = &stored});
@@ -124,9 +119,6 @@ std::vector<Term> Scope::inline_function(const onnx_proto::Node& node, const onn
 }
 
 std::vector<Term> Scope::convert_node(const onnx_proto::Node& node) {
-  if (++model_.converted_nodes > kMaxNodes) {
-    fail(ErrorCode::kInvalidModel, "the model expands to more than ", kMaxNodes, " nodes");
-  }
   const Operator* known = find_operator(node.domain(), node.op_type());
   if (known == nullptr) {
     const onnx_proto::Function* function = model_.function_of(node);
@@ -144,9 +136,9 @@ std::vector<Term> Scope::convert_node(const onnx_proto::Node& node) {
 }
 
 void Scope::convert(const Schedule& schedule) {
-  if (depth_ == 0) {
+  if (is_main_) {
     std::unordered_set<const onnx_proto::Function*> visited;
-    for (const onnx_proto::Node* node : schedule.nodes) list_unknown_operators(model_, *node, visited, 0);
+    for (const onnx_proto::Node* node : schedule.nodes) list_unknown_operators(model_, *node, visited);
   }
   for (const onnx_proto::Node* node : schedule.nodes) {
     try {
@@ -171,6 +163,7 @@ void Scope::convert(const Schedule& schedule) {
 }
 
 std::vector<Term> Scope::convert_and_find(const Nodes& nodes, std::span<const std::string> outputs) {
+  count_nodes(1 + static_cast<uint64_t>(nodes.size()));  // A body may be converted any number of times.
   convert(schedule(nodes, outputs));
   std::vector<Term> terms;
   for (const std::string& name : outputs) terms.push_back(find(name));

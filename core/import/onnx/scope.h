@@ -7,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/base/limits.h"
 #include "core/graph/region.h"
 #include "core/import/onnx/dependencies.h"
 #include "core/import/onnx/tensors.h"
@@ -28,7 +29,6 @@ struct ModelContext {
   TensorReader tensors;
   std::map<FunctionKey, const onnx_proto::Function*> functions;
   UnsupportedOperators unsupported;
-  int64_t converted_nodes = 0;
 };
 
 // Thrown on reading a value whose node was refused. That node is in ModelContext::unsupported already.
@@ -77,7 +77,8 @@ class Scope {
   Region& region_;
   Scope* outer_ = nullptr;
   const Opsets* opsets_;
-  int depth_ = 0;
+  bool is_main_ = true;
+  Nesting nesting_;
   std::map<std::string_view, const onnx_proto::Attribute*> arguments_;
   std::unordered_map<std::string_view, Binding> bindings_;
 };

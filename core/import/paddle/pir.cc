@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/import/paddle/json.h"
 
 namespace oarlock::paddle {
@@ -101,7 +102,7 @@ class Reader {
  public:
   Program read(const Json& document) && {
     if (document.at("base_code").at("magic").string() != "pir") fail(ErrorCode::kInvalidModel, "its magic is not pir");
-    read_block(block_of(document.at("program"), 0), program_.operators, 0);
+    read_block(block_of(document.at("program"), 0), program_.operators);
     for (auto& [column, name] : fetches_) program_.outputs.push_back(std::move(name));
     return std::move(program_);
   }
@@ -155,15 +156,15 @@ class Reader {
   }
 
   // Returns what the block yields.
-  Names read_block(const Json& source, Operators& block, int depth) {
-    if (depth > kMaxNesting) fail(ErrorCode::kInvalidModel, "its bodies are nested too deeply");
+  Names read_block(const Json& source, Operators& block) {
+    const Nesting nesting;
     for (const Json& one : source.at("ops").items()) {
       const std::string kind = kind_of(one);
       if (kind == "2.yield") return operands(one);
       if (kind == "1.while") {
-        read_loop(one, block, depth);
+        read_loop(one, block);
       } else if (kind == "1.if") {
-        read_branch(one, block, depth);
+        read_branch(one, block);
       } else if (!read_naming(kind, one, block)) {
         read_operator(kind, one, block);
       }
@@ -199,13 +200,13 @@ class Reader {
   }
 
   // Fluid's loop has no arguments: its body overwrites variables, the condition among them.
-  void read_loop(const Json& source, Operators& block, int depth) {
+  void read_loop(const Json& source, Operators& block) {
     Names state = define_all(block_of(source, 0)["args"], "#");
     const Names arguments = state;
     state.insert(state.begin(), concat("%condition", loops_++));
     assign(block, operands(source), state);
     Operators body;
-    const Names next = read_block(block_of(source, 0), body, depth + 1);
+    const Names next = read_block(block_of(source, 0), body);
     Names held = state;
     for (std::string& name : held) name += ".next";
     assign(body, next, held);
@@ -215,7 +216,7 @@ class Reader {
     assign(block, arguments, define_all(source["O"]));
   }
 
-  void read_branch(const Json& source, Operators& block, int depth) {
+  void read_branch(const Json& source, Operators& block) {
     Operator branch{"conditional_block", {}, {}, {{"is_scalar_condition", {1}, {}, {}}}};
     const Names results = define_all(source["O"]);
     if (const Names condition = operands(source); !condition.empty()) branch.inputs.push_back({"Cond", condition});
@@ -223,7 +224,7 @@ class Reader {
     for (const Json& region : source.at("regions").items()) {
       Operators& body = branch.bodies.emplace_back();
       if (region["blocks"].items().empty()) continue;
-      const Names yielded = read_block(region["blocks"].at(0), body, depth + 1);
+      const Names yielded = read_block(region["blocks"].at(0), body);
       assign(body, yielded, results);
     }
     block.push_back(std::move(branch));

@@ -11,7 +11,6 @@
 
 namespace oarlock::paddle {
 
-constexpr int kMaxNesting = 16;  // Of bodies.
 constexpr size_t kMaxLevels = 8;
 
 struct Slot {

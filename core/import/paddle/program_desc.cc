@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/import/paddle/framework.pb.h"
 #include "core/import/protobuf.h"
 
@@ -60,7 +61,7 @@ class Reader {
     stream_protobuf(blob_, "Paddle graph", [&](CodedInputStream& input) {
       return for_each_message(input, [&](int field) { return field != kBlocksField || read_block(input); });
     });
-    if (!blocks_.empty()) program_.operators = take_block(0, 0);
+    if (!blocks_.empty()) program_.operators = take_block(0);
     for (auto& [column, name] : feeds_) program_.inputs.push_back(std::move(name));
     for (auto& [column, name] : fetches_) program_.outputs.push_back(std::move(name));
     return std::move(program_);
@@ -68,15 +69,16 @@ class Reader {
 
  private:
   // Later blocks are the bodies of control-flow operators. Each is taken once, so none can hold itself.
-  std::vector<Operator> take_block(int64_t index, int depth) {
-    if (index < 0 || index >= std::ssize(blocks_) || depth > kMaxNesting) {
-      fail(ErrorCode::kInvalidModel, quote(blob_.name()), " has a body that is missing or is nested too deeply");
+  std::vector<Operator> take_block(int64_t index) {
+    const Nesting nesting;
+    if (index < 0 || index >= std::ssize(blocks_)) {
+      fail(ErrorCode::kInvalidModel, quote(blob_.name()), " has a body that is missing");
     }
     std::vector<Operator> operators = std::exchange(blocks_[static_cast<size_t>(index)], {});
     for (Operator& owner : operators) {
       const auto body = std::ranges::find(owner.attributes, "sub_block", &Attribute::name);
       if (body == owner.attributes.end() || body->integers.empty()) continue;
-      owner.bodies.push_back(take_block(body->integers[0], depth + 1));
+      owner.bodies.push_back(take_block(body->integers[0]));
       owner.attributes.erase(body);
     }
     return operators;

@@ -30,9 +30,6 @@ class Program {
   Tensor variable(const proto::Node& node);
 
   UnsupportedOperators unsupported;
-  // What bounds the work of a graph whose functions call themselves.
-  size_t depth = 0;
-  size_t converted = 0;
 
  private:
   void find_restored_variables(const Body& body, const proto::Function* function, const proto::Node* caller);

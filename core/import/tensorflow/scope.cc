@@ -7,28 +7,15 @@
 namespace oarlock::tensorflow {
 namespace {
 
-constexpr size_t kMaxDepth = 100;
-constexpr size_t kMaxConverted = 4'000'000;
-
 // An error that names its node already.
 struct NodeError : Error {
   using Error::Error;
 };
 
-void enter(Program& program) {
-  if (program.depth == kMaxDepth) {
-    throw NodeError(ErrorCode::kUnsupported,
-                    concat("functions, branches and loops are recursive, or nested more than ", kMaxDepth, " deep"));
-  }
-  ++program.depth;
-}
-
 }  // namespace
 
 Scope::Scope(Program& program, const Body& body, Region& region, bool is_conditional)
-    : program_(program), body_(body), region_(region), is_conditional_(is_conditional) {
-  enter(program_);
-}
+    : program_(program), body_(body), region_(region), is_conditional_(is_conditional) {}
 
 Scope::Scope(Scope& outer, size_t context, Region& region)
     : program_(outer.program_),
@@ -36,9 +23,7 @@ Scope::Scope(Scope& outer, size_t context, Region& region)
       region_(region),
       outer_(&outer),
       context_(context),
-      is_conditional_(outer.is_conditional_ || !body_.context(context).is_loop) {
-  enter(program_);
-}
+      is_conditional_(outer.is_conditional_ || !body_.context(context).is_loop) {}
 
 // A side of a branch that has no scope of its own, as when the condition is a constant, is part of what surrounds it.
 Scope& Scope::home(NodeId node) {
@@ -92,9 +77,7 @@ void Scope::convert_with_inputs(NodeId node) {
       for (const NodeId input : scope.prerequisites(id)) {
         if (!scope.is_converted(input)) stack.push_back(input);
       }
-      if (++program_.converted > kMaxConverted) {
-        throw NodeError(ErrorCode::kUnsupported, "the graph is too large once its functions are expanded");
-      }
+      count_nodes(1);
       if (stack.size() > height) continue;
       Terms outputs = scope.convert(id);
       scope.results_[id] = std::move(outputs);

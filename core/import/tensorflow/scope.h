@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/base/limits.h"
 #include "core/graph/region.h"
 #include "core/import/tensorflow/program.h"
 
@@ -17,7 +18,6 @@ class Scope {
   Scope(Scope& outer, size_t context, Region& region);
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  ~Scope() { --program_.depth; }
 
   Program& program() const { return program_; }
   const Body& body() const { return body_; }
@@ -46,6 +46,7 @@ class Scope {
   Term convert_merge(NodeId merge);
   Term convert_exit(NodeId exit);
 
+  Nesting nesting_;
   Program& program_;
   const Body& body_;
   Region& region_;
