@@ -22,6 +22,7 @@ LoadOptions read_options(const paddle_model_options* given) {
                    .nodes = options.max_nodes,
                    .nesting = options.max_nesting,
                    .loop_iterations = options.max_loop_iterations};
+  result.stop = stop_conditions_of(options);
   if (options.device != nullptr) result.device = options.device;
   if (options.precision != nullptr) result.precision = options.precision;
   for (const char* name : array(options.outputs, options.output_count, "options.outputs")) {
@@ -77,6 +78,10 @@ paddle_status* paddle_model_load_from_memory(const void* graph, uint64_t graph_s
 }
 
 void paddle_model_destroy(paddle_model* model) { delete model; }
+
+void paddle_model_trim(const paddle_model* model) {
+  if (model != nullptr) model->model->trim();
+}
 
 paddle_status* paddle_model_merge(const char* path, const char* weights_path, const char* output_path) {
   return guard([&] {

@@ -45,7 +45,7 @@ RunOptions read_options(const paddle_run_options* given) {
   if (given == nullptr) return {};
   const paddle_run_options options = read_struct(given, "options");
   if (options.profile != nullptr) options.profile->steps.clear();
-  return {.cancelled = options.cancel_token ? &options.cancel_token->cancelled : nullptr,
+  return {.stop = stop_conditions_of(options),
           .profile = options.profile ? &options.profile->steps : nullptr,
           .output_memory = read_enum(options.output_memory, Memory::kCuda, "kind of memory"),
           .has_stream = options.use_stream != 0,
@@ -143,6 +143,10 @@ paddle_status* paddle_session_create(const paddle_model* model, paddle_session**
 }
 
 void paddle_session_destroy(paddle_session* session) { delete session; }
+
+void paddle_session_trim(paddle_session* session) {
+  if (session != nullptr) session->session.trim();
+}
 
 paddle_status* paddle_session_run(paddle_session* session, const paddle_tensor* const* inputs, uint32_t input_count,
                                   paddle_tensor** outputs, uint32_t output_count, const paddle_run_options* options) {

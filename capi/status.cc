@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "capi/boundary.h"
+#include "core/base/interruption.h"
 
 // The message follows it in the same allocation.
 struct paddle_status {
@@ -32,8 +33,6 @@ paddle_code code_of(ErrorCode code) {
       return PADDLE_CODE_OUT_OF_MEMORY;
     case ErrorCode::kDevice:
       return PADDLE_CODE_DEVICE;
-    case ErrorCode::kCancelled:
-      return PADDLE_CODE_CANCELLED;
     case ErrorCode::kInternal:
       break;
   }
@@ -56,6 +55,9 @@ paddle_status* status_of_current_exception() noexcept {
     throw;
   } catch (const Error& error) {
     return make_status(code_of(error.code()), error.what());
+  } catch (const Interrupted& stop) {
+    const bool is_late = stop.reason() == StopReason::kDeadline;
+    return make_status(is_late ? PADDLE_CODE_DEADLINE_EXCEEDED : PADDLE_CODE_CANCELLED, stop.what());
   } catch (const std::bad_alloc&) {
     return &out_of_memory;
   } catch (const std::length_error&) {

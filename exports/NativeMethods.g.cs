@@ -60,6 +60,10 @@ namespace Oarlock
         public ulong @max_nodes;
         public ulong @max_nesting;
         public ulong @max_loop_iterations;
+        public IntPtr @cancel_token;
+        public IntPtr @should_stop;
+        public void* @should_stop_context;
+        public int @timeout_ms;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -79,6 +83,9 @@ namespace Oarlock
         public IntPtr @profile;
         public void* @stream;
         public int @use_stream;
+        public IntPtr @should_stop;
+        public void* @should_stop_context;
+        public int @timeout_ms;
     }
 
     internal static unsafe partial class NativeMethods
@@ -106,6 +113,9 @@ namespace Oarlock
         public const int PADDLE_LAYOUT_NHWC = 1;
         public const int PADDLE_CHANNEL_ORDER_RGB = 0;
         public const int PADDLE_CHANNEL_ORDER_BGR = 1;
+        public const int PADDLE_LOG_DEBUG = 0;
+        public const int PADDLE_LOG_INFO = 1;
+        public const int PADDLE_LOG_WARNING = 2;
         public const int PADDLE_CODE_OK = 0;
         public const int PADDLE_CODE_INVALID_ARGUMENT = 1;
         public const int PADDLE_CODE_IO = 2;
@@ -115,6 +125,7 @@ namespace Oarlock
         public const int PADDLE_CODE_DEVICE = 6;
         public const int PADDLE_CODE_CANCELLED = 7;
         public const int PADDLE_CODE_INTERNAL = 8;
+        public const int PADDLE_CODE_DEADLINE_EXCEEDED = 9;
         public const int PADDLE_DTYPE_FLOAT32 = 0;
         public const int PADDLE_DTYPE_FLOAT64 = 1;
         public const int PADDLE_DTYPE_FLOAT16 = 2;
@@ -204,6 +215,9 @@ namespace Oarlock
         public static extern IntPtr paddle_image_to_tensor(paddle_image* @image, paddle_image_options* @options, IntPtr @batch, uint @slot, paddle_image_mapping* @mapping);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_set_log_callback(IntPtr @callback, void* @context, int @least_level);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern int paddle_init(int @argc, byte** @argv);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -247,6 +261,9 @@ namespace Oarlock
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern void paddle_model_destroy(IntPtr @model);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void paddle_model_trim(IntPtr @model);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_model_merge(byte* @path, byte* @weights_path, byte* @output_path);
@@ -307,6 +324,9 @@ namespace Oarlock
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern void paddle_session_destroy(IntPtr @session);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void paddle_session_trim(IntPtr @session);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_session_run(IntPtr @session, IntPtr* @inputs, uint @input_count, IntPtr* @outputs, uint @output_count, paddle_run_options* @options);

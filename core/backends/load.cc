@@ -1,6 +1,7 @@
 #include "core/backends/load.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "core/base/cores.h"
 #include "core/base/error.h"
 #include "core/base/load_heap.h"
+#include "core/base/log.h"
 #include "core/import/import.h"
 #include "core/passes/optimize.h"
 #include "core/runtime/host_program.h"
@@ -92,6 +94,23 @@ std::unique_ptr<Program> compile_on_host(Graph graph, [[maybe_unused]] int threa
 #endif
 }
 
+void log_load(const ModelFiles& files, const Model& model, std::chrono::steady_clock::duration elapsed) {
+  const ModelInfo& info = model.info();
+  if (is_logged(LogLevel::kWarning) && info.threads > available_cores()) {
+    log_message(LogLevel::kWarning, quote(files.graph().name()), " is given ", info.threads,
+                " threads, but this process may use only ", available_cores(), " cores");
+  }
+  if (!is_logged(LogLevel::kInfo)) return;
+  std::set<std::string> untuned;
+  for (const StepReport& step : model.program().steps()) {
+    if (step.backend == "reference" && info.device != "reference") untuned.insert(step.op);
+  }
+  std::string names;
+  for (const std::string& name : untuned) names += concat(names.empty() ? "; in plain loops: " : ", ", name);
+  log_message(LogLevel::kInfo, "loaded ", quote(files.graph().name()), " (", info.format, ") for ", info.device, " in ",
+              std::chrono::ceil<std::chrono::milliseconds>(elapsed).count(), " ms", names);
+}
+
 std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, std::string format,
                                      const std::shared_ptr<Budget>& budget) {
   const LimitScope scope(*budget);
@@ -130,11 +149,16 @@ std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, st
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
   check_options(options);
+  Interruption interruption(options.stop);
+  const auto start = std::chrono::steady_clock::now();
   const LoadHeap heap;
   const auto budget = std::make_shared<Budget>(options.limits);
   const LimitScope scope(*budget, files.graph().size());
   ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
-  return compile(std::move(imported.graph), options, std::move(imported.format), budget);
+  auto model = compile(std::move(imported.graph), options, std::move(imported.format), budget);
+  interruption.check();
+  log_load(files, *model, std::chrono::steady_clock::now() - start);
+  return model;
 }
 
 std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {

@@ -19,6 +19,7 @@ struct LoadOptions {
   std::vector<std::string> inputs = {};
   std::vector<std::string> fp32_layers = {};  // Nodes, by name, that a CPU precision does not apply to.
   Limits limits = {};
+  StopConditions stop = {};
 };
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options);

@@ -13,6 +13,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/interruption.h"
 
 namespace oarlock {
 
@@ -75,11 +76,16 @@ void Blob::require_range(uint64_t offset, uint64_t size) const {
 
 void Blob::read(uint64_t offset, std::span<std::byte> destination) const {
   require_range(offset, destination.size());
-  if (destination.empty()) return;
-  if (!file_) {
-    std::memcpy(destination.data(), memory_ + static_cast<size_t>(start_ + offset), destination.size());
-  } else if (!file_->read(start_ + offset, destination)) {
-    fail(ErrorCode::kIo, "cannot read ", quote(name_), ": the disk failed, or the file shrank while it was open");
+  constexpr size_t kBytesBetweenChecks = size_t{4} << 20;
+  for (size_t done = 0; done < destination.size(); done += kBytesBetweenChecks) {
+    check_interruption();
+    const std::span<std::byte> part =
+        destination.subspan(done, std::min(kBytesBetweenChecks, destination.size() - done));
+    if (!file_) {
+      std::memcpy(part.data(), memory_ + static_cast<size_t>(start_ + offset) + done, part.size());
+    } else if (!file_->read(start_ + offset + done, part)) {
+      fail(ErrorCode::kIo, "cannot read ", quote(name_), ": the disk failed, or the file shrank while it was open");
+    }
   }
 }
 

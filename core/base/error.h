@@ -15,7 +15,6 @@ enum class ErrorCode {
   kUnsupported,      // The model is valid, but needs something that we lack.
   kOutOfMemory,
   kDevice,  // The requested device is missing or has failed.
-  kCancelled,
   kInternal,
 };
 

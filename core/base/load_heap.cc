@@ -42,6 +42,12 @@ size_t padding_to(const std::byte* address, size_t alignment) {
   return (0 - reinterpret_cast<uintptr_t>(address)) % alignment;
 }
 
+void discard(const Span& span) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skipped = std::min(span.bytes, padding_to(span.start, page));
+  madvise(span.start + skipped, (span.bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
 }  // namespace
 
 class LoadHeap::Pages {
@@ -123,12 +129,6 @@ class LoadHeap::Pages {
     return true;
   }
 
-  static void discard(const Span& span) {
-    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    const size_t skipped = std::min(span.bytes, padding_to(span.start, page));
-    madvise(span.start + skipped, (span.bytes - skipped) / page * page, MADV_DONTNEED);
-  }
-
   std::mutex mutex_;
   std::vector<Span> regions_;
   std::vector<Span> gaps_;  // In the order of their regions, and by address within each.
@@ -158,6 +158,10 @@ void prefer_huge_pages(std::byte* block, size_t bytes) {
   madvise(block + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
+void discard_pages(std::byte* block, size_t bytes) {
+  if (bytes >= kLeastTotal) discard({block, bytes});
+}
+
 }  // namespace oarlock
 #else
 namespace oarlock {
@@ -166,6 +170,7 @@ LoadHeap::LoadHeap() : outer_(nullptr) {}
 LoadHeap::~LoadHeap() { static_cast<void>(outer_); }
 std::shared_ptr<std::byte> LoadHeap::try_allocate(size_t /*bytes*/) { return nullptr; }
 void prefer_huge_pages(std::byte* /*block*/, size_t /*bytes*/) {}
+void discard_pages(std::byte* /*block*/, size_t /*bytes*/) {}
 
 }  // namespace oarlock
 #endif

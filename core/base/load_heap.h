@@ -28,4 +28,7 @@ class LoadHeap {
 // Asks for huge pages within a large block that came from elsewhere.
 void prefer_huge_pages(std::byte* block, size_t bytes);
 
+// Gives back the pages of a large block that is about to be freed. The C library might keep them for good.
+void discard_pages(std::byte* block, size_t bytes);
+
 }  // namespace oarlock

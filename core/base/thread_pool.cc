@@ -89,7 +89,10 @@ class ThreadPool {
 
     work(0);
     inside_.fetch_sub(kOpen, std::memory_order_acq_rel);
-    while (!spin_until([&] { return inside_.load(std::memory_order_acquire) == 0; })) std::this_thread::yield();
+    while (!spin_until([&] { return inside_.load(std::memory_order_acquire) == 0; })) {
+      static_cast<void>(workers.cancelled());  // Only this thread may ask the host, and the others hear its answer.
+      std::this_thread::yield();
+    }
     loop_ = nullptr;
     busy_.store(false, std::memory_order_release);
     return true;
@@ -155,6 +158,7 @@ class ThreadPool {
       answered = seat.calls;
       if (stopping_) return;
       if (!enter()) continue;
+      Interruption::assist(loop_->workers.interruption());
       if (worker < loop_->team) work(worker);
       inside_.fetch_sub(1, std::memory_order_release);
     }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
 
 #include "core/base/function_ref.h"
+#include "core/base/interruption.h"
 
 namespace oarlock {
 
@@ -21,11 +21,12 @@ class Workers {
   using Task = FunctionRef<void(size_t index, int worker)>;
 
   Workers() = default;
-  Workers(ThreadPool* pool, int count, const std::atomic<bool>* cancelled)
-      : pool_(pool), count_(count), cancelled_(cancelled) {}
+  Workers(ThreadPool* pool, int count, Interruption* interruption)
+      : pool_(pool), count_(count), interruption_(interruption) {}
 
   int count() const { return count_; }
-  bool cancelled() const { return cancelled_ != nullptr && cancelled_->load(std::memory_order_relaxed); }
+  Interruption* interruption() const { return interruption_; }
+  bool cancelled() const { return interruption_ != nullptr && interruption_->is_due(); }
 
   // Runs task(0) to task(tasks - 1), or fewer if the run is cancelled. Neighbouring tasks tend to run on one
   // thread. If the pool is busy with another run, the caller does them all.
@@ -39,7 +40,7 @@ class Workers {
 
   ThreadPool* pool_ = nullptr;
   int count_ = 1;
-  const std::atomic<bool>* cancelled_ = nullptr;
+  Interruption* interruption_ = nullptr;
 };
 
 }  // namespace oarlock

@@ -1,6 +1,7 @@
 #include "core/graph/inference.h"
 
 #include "core/base/limits.h"
+#include "core/base/interruption.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock {
@@ -31,6 +32,7 @@ void Inference::set_output(size_t index, const TensorType& type) {
 void fail_at(const Node& node, const Error& error) { fail(error.code(), describe(node), ": ", error.what()); }
 
 void infer_types(const Node& node, std::span<Value> values) {
+  check_interruption();  // Every importer, pass and planner comes here for each node.
   try {
     Inference inference(node, values);
     node.op.infer(inference);

@@ -25,7 +25,7 @@ class BlobStream final : public google::protobuf::io::CopyingInputStream {
     const auto count = static_cast<size_t>(std::min(static_cast<uint64_t>(size), blob_.size() - position_));
     try {
       blob_.read(position_, {static_cast<std::byte*>(buffer), count});
-    } catch (const Error&) {
+    } catch (...) {
       // Protobuf is not written to be unwound through.
       failure_ = std::current_exception();
       return -1;

@@ -6,6 +6,7 @@
 
 #include "core/base/float_mode.h"
 #include "core/base/load_heap.h"
+#include "core/base/log.h"
 #include "core/base/memory.h"
 #include "core/graph/inference.h"
 #include "core/runtime/control_flow.h"
@@ -34,11 +35,23 @@ void run_step(const Step& step, const Node& node, const StepContext& context) {
   }
 }
 
+void log_plan(const HostPlan& plan, std::span<const Tensor> inputs) {
+  std::string types;
+  for (const Tensor& input : inputs) types += concat(types.empty() ? " for " : ", ", TensorType::of(input));
+  log_message(LogLevel::kDebug, "planned ", plan.instructions.size(), " steps in ", plan.arena_bytes,
+              " bytes of scratch memory", types);
+}
+
 }  // namespace
+
+void HostExecutor::Buffer::release() {
+  if (memory_) discard_pages(memory_.get(), bytes_);
+  memory_.reset();
+}
 
 std::byte* HostExecutor::Buffer::reserve(size_t bytes) {
   if (!memory_ || bytes > bytes_) {
-    memory_.reset();
+    release();
     memory_ = allocate(bytes);
     prefer_huge_pages(memory_.get(), bytes);
     bytes_ = bytes;
@@ -59,6 +72,7 @@ void HostExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
   part_inputs_.resize(inputs.size());
   part_outputs_.resize(outputs.size());
   for (int64_t first = 0; first < samples; first += at_once) {
+    check_interruption();
     const auto part_of = [&](const Tensor& whole) {
       return samples_of(whole, first, std::min(at_once, samples - first));
     };
@@ -71,7 +85,9 @@ void HostExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
 HostPlan& HostExecutor::plan_for(std::span<const Tensor> inputs) {
   return plans_.find(inputs, [&] {
     const LoadHeap heap;  // Some weights are packed only when a shape first needs them.
-    return make_plan(program_, inputs);
+    std::unique_ptr<HostPlan> plan = make_plan(program_, inputs);
+    if (is_logged(LogLevel::kDebug)) log_plan(*plan, inputs);
+    return plan;
   });
 }
 
@@ -103,25 +119,24 @@ void HostExecutor::execute(HostPlan& plan, std::span<const Tensor> inputs, std::
     if (plan.is_written_in_place[i]) provide_output(plan, i, outputs[i]);
   }
 
-  const Workers workers(program_.pool(), program_.backend().threads, options.cancelled);
+  const Workers workers(program_.pool(), program_.backend().threads, plan.is_brief ? nullptr : Interruption::current());
   for (const Instruction& instruction : plan.instructions) {
     if (options.profile == nullptr) {
-      run_instruction(plan, instruction, outputs, workers, options);
+      run_instruction(plan, instruction, outputs, workers);
     } else {
       const auto start = std::chrono::steady_clock::now();
-      run_instruction(plan, instruction, outputs, workers, options);
+      run_instruction(plan, instruction, outputs, workers);
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       options.profile->push_back(report_instruction(program_, plan, instruction, elapsed.count()));
     }
     release(plan, instruction.released);
-    if (workers.cancelled()) break;
+    if (workers.cancelled()) workers.interruption()->check();
   }
-  if (workers.cancelled()) fail(ErrorCode::kCancelled, "the run was cancelled");
   deliver_outputs(plan, outputs, mode);
 }
 
 void HostExecutor::run_instruction(HostPlan& plan, const Instruction& instruction, std::span<Tensor> outputs,
-                                   const Workers& workers, const RunOptions& options) {
+                                   const Workers& workers) {
   switch (instruction.kind) {
     case Instruction::Kind::kStep:
       for (const auto& [value, kind, position] : instruction.destinations) {
@@ -146,13 +161,12 @@ void HostExecutor::run_instruction(HostPlan& plan, const Instruction& instructio
       break;
     }
     case Instruction::Kind::kEager:
-      run_eager(plan, instruction, workers, options);
+      run_eager(plan, instruction, workers);
       break;
   }
 }
 
-void HostExecutor::run_eager(HostPlan& plan, const Instruction& instruction, const Workers& workers,
-                             const RunOptions& options) {
+void HostExecutor::run_eager(HostPlan& plan, const Instruction& instruction, const Workers& workers) {
   const size_t index = instruction.nodes[0];
   const Node& node = program_.graph().nodes[index];
   if (instruction.is_dynamic && try_dynamic_step(plan, index, workers)) return;
@@ -162,7 +176,7 @@ void HostExecutor::run_eager(HostPlan& plan, const Instruction& instruction, con
   for (const ValueId input : node.inputs) inputs.push_back(input == kNoValue ? Tensor() : plan.values[input].constant);
   try {
     const auto run_body = [&](size_t body, std::span<const Tensor> body_inputs) {
-      return run_subgraph(index, body, body_inputs, options);
+      return run_subgraph(index, body, body_inputs);
     };
     std::vector<Tensor> results =
         node.subgraphs.empty() ? program_.backend().evaluate(node, inputs) : run_control_flow(node, inputs, run_body);
@@ -196,8 +210,7 @@ bool HostExecutor::try_dynamic_step(HostPlan& plan, size_t node_index, const Wor
   return true;
 }
 
-std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, std::span<const Tensor> inputs,
-                                               const RunOptions& options) {
+std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, std::span<const Tensor> inputs) {
   const HostProgram& subgraph = *program_.bodies(node_index)[body];
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorType& required = subgraph.graph().values[subgraph.graph().inputs[i].value].type;
@@ -206,10 +219,11 @@ std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, s
            TensorType::of(inputs[i]));
     }
   }
+  check_interruption();
   std::unique_ptr<HostExecutor>& executor = subgraphs_[&subgraph];
   if (!executor) executor = std::make_unique<HostExecutor>(subgraph);
   std::vector<Tensor> outputs(subgraph.graph().outputs.size());
-  executor->execute(executor->plan_for(inputs), inputs, outputs, {.cancelled = options.cancelled}, Outputs::kMayShare);
+  executor->execute(executor->plan_for(inputs), inputs, outputs, {}, Outputs::kMayShare);
   return outputs;
 }
 

@@ -24,20 +24,26 @@ class HostExecutor : public Executor {
   void execute(HostPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options,
                Outputs mode);
   void run_instruction(HostPlan& plan, const Instruction& instruction, std::span<Tensor> outputs,
-                       const Workers& workers, const RunOptions& options);
-  void run_eager(HostPlan& plan, const Instruction& instruction, const Workers& workers, const RunOptions& options);
+                       const Workers& workers);
+  void run_eager(HostPlan& plan, const Instruction& instruction, const Workers& workers);
   bool try_dynamic_step(HostPlan& plan, size_t node_index, const Workers& workers);
-  std::vector<Tensor> run_subgraph(size_t node_index, size_t body, std::span<const Tensor> inputs,
-                                   const RunOptions& options);
+  std::vector<Tensor> run_subgraph(size_t node_index, size_t body, std::span<const Tensor> inputs);
   void deliver_outputs(HostPlan& plan, std::span<Tensor> outputs, Outputs mode) const;
 
   // Memory that only grows.
   class Buffer {
    public:
+    Buffer() = default;
+    Buffer(const Buffer&) = delete;
+    Buffer& operator=(const Buffer&) = delete;
+    ~Buffer() { release(); }
+
     std::byte* reserve(size_t bytes);
     std::byte* get() const { return memory_.get(); }
 
    private:
+    void release();
+
     std::shared_ptr<std::byte> memory_;
     size_t bytes_ = 0;
   };

@@ -32,6 +32,7 @@ class Planner {
     release_tensors();
     for (const Value& value : plan_->values) plan_->addresses.push_back(value.constant.raw());
     consider_parts(inputs, resolution.nodes);
+    plan_->is_brief = is_brief(inputs);
   }
 
   std::unique_ptr<HostPlan> take() { return std::move(plan_); }
@@ -207,6 +208,20 @@ class Planner {
     if (are_samples_independent(graph_, inputs, plan_->values, states, program_.backend().evaluate)) {
       plan_->samples_at_once = static_cast<int64_t>(at_once);
     }
+  }
+
+  bool is_brief(std::span<const Tensor> inputs) const {
+    constexpr double kMostFlops = 1e7;
+    constexpr double kMostBytes = 64 << 10;
+    double flops = 0;
+    double bytes = 0;
+    for (const Tensor& input : inputs) bytes += static_cast<double>(input.bytes());
+    for (const Instruction& instruction : plan_->instructions) {
+      if (instruction.kind == Instruction::Kind::kEager) return false;
+      if (instruction.step) flops += instruction.step->flops();
+      for (const Destination& output : instruction.destinations) bytes += static_cast<double>(bytes_of(output.value));
+    }
+    return flops <= kMostFlops && bytes <= kMostBytes;
   }
 
   const HostProgram& program_;

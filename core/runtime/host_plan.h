@@ -48,6 +48,7 @@ struct HostPlan {
   size_t arena_bytes = 0;
   // If not 0, the batch is to be run this many samples at a time, each part by a plan of its own.
   int64_t samples_at_once = 0;
+  bool is_brief = false;  // Whether a run ends so soon that asking whether to stop would be a share of its time.
 };
 
 std::unique_ptr<HostPlan> make_plan(const HostProgram& program, std::span<const Tensor> inputs);

@@ -31,6 +31,7 @@ HostProgram::HostProgram(Graph graph, HostBackend backend)
   std::vector<uint32_t> uses = count_uses(graph_);
   nodes_.reserve(graph_.nodes.size());
   for (Node& node : graph_.nodes) {
+    check_interruption();
     CompiledNode& compiled = nodes_.emplace_back();
     for (Graph& subgraph : node.subgraphs) {
       compiled.bodies.push_back(

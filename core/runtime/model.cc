@@ -8,9 +8,6 @@
 namespace oarlock {
 namespace {
 
-// More concurrent callers than this still run; their scratch memory is just not kept.
-constexpr size_t kMaxIdleExecutors = 64;
-
 size_t index_of(std::string_view name, const std::vector<TensorInfo>& tensors, std::string_view role) {
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i].name == name) return i;
@@ -40,9 +37,7 @@ void give_to_caller(const Tensor& output) {
 }  // namespace
 
 Model::Model(ModelInfo info, std::unique_ptr<const Program> program, std::shared_ptr<Budget> budget)
-    : info_(std::move(info)), program_(std::move(program)), budget_(std::move(budget)) {
-  idle_.reserve(kMaxIdleExecutors);
-}
+    : info_(std::move(info)), program_(std::move(program)), budget_(std::move(budget)) {}
 
 size_t Model::input_index(std::string_view name) const { return index_of(name, info_.inputs, "input"); }
 size_t Model::output_index(std::string_view name) const { return index_of(name, info_.outputs, "output"); }
@@ -52,17 +47,9 @@ void Model::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const
     const Model& model;
     std::unique_ptr<Executor> executor;
     ~Loan() {
-      const std::scoped_lock lock(model.idle_mutex_);
-      if (executor && model.idle_.size() < kMaxIdleExecutors) model.idle_.push_back(std::move(executor));
+      if (executor) model.idle_.put(std::move(executor));
     }
-  } loan{*this, nullptr};
-  {
-    const std::scoped_lock lock(idle_mutex_);
-    if (!idle_.empty()) {
-      loan.executor = std::move(idle_.back());
-      idle_.pop_back();
-    }
-  }
+  } loan{*this, idle_.take()};
   if (!loan.executor) loan.executor = program_->create_executor();
   run_on(*loan.executor, inputs, outputs, options);
 }
@@ -91,6 +78,7 @@ void Model::run_on(Executor& executor, std::span<const Tensor> inputs, std::span
   }
   try {
     const LimitScope scope(*budget_);
+    const Interruption interruption(options.stop);
     executor.run(inputs, outputs, options);
     for (const Tensor& output : outputs) give_to_caller(output);
   } catch (const Error& error) {
@@ -103,6 +91,7 @@ Session::Session(std::shared_ptr<const Model> model)
     : model_(std::move(model)), executor_(model_->program().create_executor()) {}
 
 void Session::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options) {
+  if (!executor_) executor_ = model_->program().create_executor();
   model_->run_on(*executor_, inputs, outputs, options);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +8,7 @@
 
 #include "core/base/limits.h"
 #include "core/graph/graph.h"
+#include "core/runtime/idle_executors.h"
 #include "core/runtime/program.h"
 
 namespace oarlock {
@@ -43,6 +43,8 @@ class Model {
 
   // Runs on an executor borrowed from a bounded free list. See Executor::run for the arguments.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options = {}) const;
+  // Frees the scratch memory and plans of the executors that are not in use.
+  void trim() const { idle_.clear(); }
 
  private:
   friend class Session;
@@ -52,8 +54,7 @@ class Model {
   ModelInfo info_;
   std::unique_ptr<const Program> program_;
   std::shared_ptr<Budget> budget_;
-  mutable std::mutex idle_mutex_;
-  mutable std::vector<std::unique_ptr<Executor>> idle_;
+  mutable IdleExecutors idle_;
 };
 
 // A model with scratch memory and plans of its own. It belongs to one thread at a time.
@@ -63,6 +64,7 @@ class Session {
 
   const Model& model() const { return *model_; }
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options = {});
+  void trim() { executor_.reset(); }
 
  private:
   std::shared_ptr<const Model> model_;

@@ -1,12 +1,12 @@
 // The back-end interface. A back end turns an optimised graph into a Program, and nothing above it knows more.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/base/interruption.h"
 #include "core/base/tensor.h"
 
 namespace oarlock {
@@ -24,8 +24,8 @@ struct StepReport {
 };
 
 struct RunOptions {
-  const std::atomic<bool>* cancelled = nullptr;  // Set it from any thread to stop the run.
-  std::vector<StepReport>* profile = nullptr;    // Receives every step that ran.
+  StopConditions stop = {};                    // The Model puts them in force; back ends ask the thread's Interruption.
+  std::vector<StepReport>* profile = nullptr;  // Receives every step that ran.
   // For device back ends.
   Memory output_memory = Memory::kHost;  // Where outputs that the caller did not supply are made.
   bool has_stream = false;               // Whether to queue the work on `stream` and return without waiting.

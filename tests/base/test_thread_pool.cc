@@ -63,7 +63,8 @@ TEST_CASE("a cancelled loop stops early") {
   const std::shared_ptr<ThreadPool> pool = shared_thread_pool();
   std::atomic<bool> cancelled = false;
   std::atomic<int> ran = 0;
-  Workers(pool.get(), 3, &cancelled).for_each(1000, [&](size_t /*task*/, int /*worker*/) {
+  Interruption interruption({.cancelled = &cancelled});
+  Workers(pool.get(), 3, &interruption).for_each(1000, [&](size_t /*task*/, int /*worker*/) {
     ++ran;
     cancelled = true;
   });

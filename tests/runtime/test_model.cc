@@ -78,7 +78,7 @@ TEST_CASE("a bad input names the cause, and the next run works") {
                     ContainsSubstring("Conv") && ContainsSubstring("[1, 4, 4, 5]"));
   CHECK_THROWS_WITH(model->input_index("image"), ContainsSubstring("it has 'x1'"));
   const std::atomic<bool> cancelled = true;
-  CHECK_THROWS_WITH(g.run(*model, {.cancelled = &cancelled}), ContainsSubstring("cancelled"));
+  CHECK_THROWS_WITH(g.run(*model, {.stop = {&cancelled}}), ContainsSubstring("cancelled"));
   Tensor too_small = g.random({1, 3});
   CHECK_THROWS_WITH(model->run(g.inputs(), {&too_small, 1}), ContainsSubstring("output 'y0' is float32 [1, 32]"));
   CHECK(g.run(*model)[0].shape() == Shape{1, 32});

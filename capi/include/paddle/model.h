@@ -19,8 +19,12 @@ typedef struct paddle_tensor_info paddle_tensor_info;
 // A model with scratch memory and plans of its own, for one thread at a time. It keeps its model alive.
 typedef struct paddle_session paddle_session;
 
-// Stops runs from another thread. Every call on a token but _destroy is safe from any thread at any time.
+// Stops loads and runs from another thread. Every call on a token but _destroy is safe from any thread at any time.
 typedef struct paddle_cancel_token paddle_cancel_token;
+
+// Is asked about every 50 ms during a long call, on the thread that made the call. A result other than 0 cancels it.
+// It may use the library, but not the handles of that call unless they are const. It must not throw.
+typedef int32_t(PD_CALL* paddle_stop_callback)(void* context);
 
 typedef struct paddle_model_options {
   uint32_t struct_size;
@@ -43,6 +47,11 @@ typedef struct paddle_model_options {
   uint64_t max_nodes;            // With functions inlined. The default is 250,000 and one for each byte of the graph.
   uint64_t max_nesting;          // Of subgraphs and function calls. The default is 64.
   uint64_t max_loop_iterations;  // Of all the loops of one run together. The default is 10,000,000.
+  // These stop the load as those of paddle_run_options stop a run. The model keeps none of them.
+  const paddle_cancel_token* cancel_token;
+  paddle_stop_callback should_stop;
+  void* should_stop_context;
+  int32_t timeout_ms;
 } paddle_model_options;
 
 // A file that a graph refers to by name: ONNX external data, or one weight of a Fluid folder.
@@ -61,6 +70,11 @@ typedef struct paddle_run_options {
   // If use_stream is not 0, a CUDA model queues its work on this cudaStream_t and returns without waiting.
   void* stream;
   int32_t use_stream;
+  // Like the token, for a host that has to be asked, as about signals.
+  paddle_stop_callback should_stop;
+  void* should_stop_context;
+  // The run fails with PADDLE_CODE_DEADLINE_EXCEEDED after this long. 0 means never, and less than 0 at once.
+  int32_t timeout_ms;
 } paddle_run_options;
 
 // `path` is a model file, a folder that holds one, or a merged model. `weights_path` is a file or a folder; if it is
@@ -77,6 +91,9 @@ PD_API paddle_status* PD_CALL paddle_model_load_from_memory(const void* graph, u
 
 // No run on this handle may be in progress. Sessions and output tensors stay valid.
 PD_API void PD_CALL paddle_model_destroy(paddle_model* model);
+
+// Frees the scratch memory and plans that the model keeps between runs. Runs in progress, and sessions, keep theirs.
+PD_API void PD_CALL paddle_model_trim(const paddle_model* model);
 
 // Writes the files that paddle_model_load would read into one merged model. If it fails, `output_path` is untouched.
 PD_API paddle_status* PD_CALL paddle_model_merge(const char* path, const char* weights_path, const char* output_path);
@@ -128,17 +145,20 @@ PD_API paddle_status* PD_CALL paddle_model_run(const paddle_model* model, const 
 PD_API paddle_status* PD_CALL paddle_session_create(const paddle_model* model, paddle_session** session);
 PD_API void PD_CALL paddle_session_destroy(paddle_session* session);
 
-// As paddle_model_run, but takes no lock.
+// Frees the session's scratch memory and plans. The next run makes them again.
+PD_API void PD_CALL paddle_session_trim(paddle_session* session);
+
+// As paddle_model_run, but shares no scratch memory or plans with other threads.
 PD_API paddle_status* PD_CALL paddle_session_run(paddle_session* session, const paddle_tensor* const* inputs,
                                                  uint32_t input_count, paddle_tensor** outputs, uint32_t output_count,
                                                  const paddle_run_options* options);
 
 PD_API paddle_status* PD_CALL paddle_cancel_token_create(paddle_cancel_token** token);
 
-// No run that was given the token may be in progress.
+// No call that was given the token may be in progress.
 PD_API void PD_CALL paddle_cancel_token_destroy(paddle_cancel_token* token);
 
-// Stops the runs that use the token, and those that start before it is reset.
+// Stops the calls that use the token, and those that start before it is reset.
 PD_API void PD_CALL paddle_cancel_token_cancel(paddle_cancel_token* token);
 PD_API void PD_CALL paddle_cancel_token_reset(paddle_cancel_token* token);
 

@@ -18,7 +18,8 @@ enum paddle_code_values {
   PADDLE_CODE_OUT_OF_MEMORY = 5,
   PADDLE_CODE_DEVICE = 6,  // The requested device is missing or has failed.
   PADDLE_CODE_CANCELLED = 7,
-  PADDLE_CODE_INTERNAL = 8
+  PADDLE_CODE_INTERNAL = 8,
+  PADDLE_CODE_DEADLINE_EXCEEDED = 9
 };
 
 // A failure. NULL is success. The caller destroys any other.

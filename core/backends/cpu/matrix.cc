@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "core/backends/cpu/kernels/movement.h"
+#include "core/base/interruption.h"
 
 namespace oarlock::cpu {
 namespace {
 
 constexpr size_t kMaxBlockDepth = 768;
+constexpr uint64_t kLongProduct = uint64_t{1} << 28;  // Multiplications; a few milliseconds of them.
 
 constexpr std::array<int32_t, kMaxBlockDepth> kContiguous = [] {
   std::array<int32_t, kMaxBlockDepth> offsets{};
@@ -145,6 +147,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
                             const BlockRescale* rescale) const {
   const Range mine = share.of(panels_.size());
   const size_t row_blocks = product.rows <= block_rows_ ? 1 : ceil_div(product.rows, block_rows_);
+  const bool is_long = uint64_t{product.rows} * depth_ * columns_ > kLongProduct;
   PanelProduct part;
   for (size_t row_block = 0; row_block < row_blocks; ++row_block) {
     const Range rows = Share{row_block, row_blocks}.of(product.rows);
@@ -156,6 +159,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
     }
     part.rows = rows.size();
     for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
+      if (is_long && is_interrupted()) return;
       part.left = left;
       if (left.depth_offsets != nullptr) {
         part.left.depth_offsets += depths.begin;

@@ -47,7 +47,7 @@ void CudaExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
       device_.copy(address_of(run.loaded, plan.input_buffers[i]), inputs[i].raw(), inputs[i].bytes(), stream);
     }
     for (size_t i = 0; i < plan.actions.size(); ++i) {
-      if (options.cancelled != nullptr && *options.cancelled) fail(ErrorCode::kCancelled, "the run was cancelled");
+      check_interruption();
       perform(run, binding, i);
     }
     deliver_outputs(run);
@@ -221,7 +221,7 @@ void CudaExecutor::run_on_host(Run& run, size_t index) {
   }
   std::vector<Tensor> outputs(node.outputs.size());
   if (!host_executors_[index]) host_executors_[index] = program_.host_program(index).create_executor();
-  host_executors_[index]->run(inputs, outputs, {run.options.cancelled, run.options.profile});
+  host_executors_[index]->run(inputs, outputs, {.profile = run.options.profile});
   for (size_t i = 0; i < outputs.size(); ++i) run.host_values[node.outputs[i]] = std::move(outputs[i]);
 }
 
