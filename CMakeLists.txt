@@ -57,6 +57,7 @@ if(OARLOCK_WITH_CPU)
 endif()
 add_subdirectory(core/backends/cuda)
 add_subdirectory(core/image)
+oarlock_add_part(oarlock_inspect core/inspect SMALL)
 oarlock_add_part(oarlock_capi capi RECURSE DEFINES OARLOCK_WITH_LEGACY LINKS oarlock_headers)
 
 include(Libraries)

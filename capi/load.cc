@@ -1,5 +1,5 @@
 // The calls of paddle/model.h that read a model's files.
-#include "core/backends/load.h"
+#include "capi/load.h"
 
 #include <utility>
 
@@ -7,12 +7,11 @@
 #include "capi/handles.h"
 #include "core/backends/reference/reference.h"
 #include "core/import/merged.h"
-#include "paddle/model.h"
 
 using namespace oarlock;
 using namespace oarlock::capi;
 
-namespace {
+namespace oarlock::capi {
 
 LoadOptions read_options(const paddle_model_options* given) {
   const paddle_model_options options = read_struct(given, "options");
@@ -41,7 +40,7 @@ ModelFiles open_files(const char* path, const char* weights_path) {
   return ModelFiles::open(not_null(path, "path"), weights_path ? weights_path : "");
 }
 
-}  // namespace
+}  // namespace oarlock::capi
 
 paddle_status* paddle_model_load(const char* path, const char* weights_path, const paddle_model_options* options,
                                  paddle_model** model) {

@@ -113,6 +113,8 @@ namespace Oarlock
         public const int PADDLE_LAYOUT_NHWC = 1;
         public const int PADDLE_CHANNEL_ORDER_RGB = 0;
         public const int PADDLE_CHANNEL_ORDER_BGR = 1;
+        public const int PADDLE_GRAPH_STAGE_IMPORTED = 0;
+        public const int PADDLE_GRAPH_STAGE_FUSED = 1;
         public const int PADDLE_LOG_DEBUG = 0;
         public const int PADDLE_LOG_INFO = 1;
         public const int PADDLE_LOG_WARNING = 2;
@@ -213,6 +215,27 @@ namespace Oarlock
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_image_to_tensor(paddle_image* @image, paddle_image_options* @options, IntPtr @batch, uint @slot, paddle_image_mapping* @mapping);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern byte* paddle_text_data(IntPtr @text);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void paddle_text_destroy(IntPtr @text);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_graph_load(byte* @path, byte* @weights_path, paddle_model_options* @options, IntPtr* @graph);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void paddle_graph_destroy(IntPtr @graph);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_graph_describe(IntPtr @graph, int @stage, IntPtr* @inputs, uint @input_count, IntPtr* @json);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_graph_compile(IntPtr @graph, uint @first, uint @end, int @is_reference, IntPtr* @model);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_system_describe(IntPtr* @json);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_set_log_callback(IntPtr @callback, void* @context, int @least_level);

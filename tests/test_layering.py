@@ -6,12 +6,13 @@ from tools.dev import sources
 from tools.dev.paths import ROOT
 
 MIDDLE = {"core/import", "core/passes", "core/runtime"}
-ENGINE = {"core/base", "core/graph", *MIDDLE, "core/backends", "core/image"}
+ENGINE = {"core/base", "core/graph", *MIDDLE, "core/backends", "core/image", "core/inspect"}
 MAY_INCLUDE = {
     "core/base": set(),
     "core/graph": {"core/base"},
     **{layer: {"core/base", "core/graph"} for layer in MIDDLE},
-    "core/backends": ENGINE - {"core/image"},
+    "core/backends": ENGINE - {"core/image", "core/inspect"},
+    "core/inspect": ENGINE - {"core/image"},
     "core/image": {"core/base", "core/backends"},  # For the choice of instruction set.
     "capi": ENGINE | {"paddle"},
     **{client: {"paddle"} for client in ("cli", "bindings", "companions", "samples")},

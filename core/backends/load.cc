@@ -21,20 +21,6 @@
 namespace oarlock {
 namespace {
 
-// The floating-point constants that nodes read, a shared one once.
-int64_t count_parameters(const Graph& graph) {
-  const std::vector<uint32_t> uses = count_uses(graph);
-  int64_t count = 0;
-  for (size_t value = 0; value < uses.size(); ++value) {
-    const Tensor& constant = graph.values[value].constant;
-    if (uses[value] > 0 && is_float(constant.dtype())) count += static_cast<int64_t>(constant.size());
-  }
-  for (const Node& node : graph.nodes) {
-    for (const Graph& subgraph : node.subgraphs) count += count_parameters(subgraph);
-  }
-  return count;
-}
-
 std::vector<TensorInfo> describe_ports(const Graph& graph, const std::vector<Port>& ports) {
   std::vector<TensorInfo> infos;
   infos.reserve(ports.size());
@@ -54,36 +40,9 @@ void check_fp32_layers(const Graph& graph, const LoadOptions& options) {
   if (cuda::names_device(options.device)) {
     fail(ErrorCode::kUnsupported, "a GPU cannot keep single layers in fp32");
   }
-  std::set<std::string> unknown(options.fp32_layers.begin(), options.fp32_layers.end());
-  forget_names(graph, unknown);
+  const std::set<std::string> unknown = names_missing_from(graph, options.fp32_layers);
   if (unknown.empty()) return;
   fail(ErrorCode::kInvalidArgument, "the model has no layer ", quote(*unknown.begin()), " to keep in fp32");
-}
-
-// Checked before a file is read, so that a mistyped option fails at once.
-void check_options(const LoadOptions& options) {
-  if (options.threads < 0) fail(ErrorCode::kInvalidArgument, "threads must be 0 or more, not ", options.threads);
-  if (cuda::names_device(options.device)) {
-    cuda::check_device(options.device, options.precision);
-    return;
-  }
-#if OARLOCK_WITH_CPU
-  if (options.device == "onednn") return onednn::check_device(options.precision);
-#endif
-  if (options.device != "cpu" && options.device != "reference") {
-    fail(ErrorCode::kInvalidArgument, "unknown device ", quote(options.device),
-         "; the devices are cpu, cuda, cuda:N, onednn and reference");
-  }
-#if OARLOCK_WITH_CPU
-  if (options.device == "cpu") {
-    cpu::parse_precision(options.precision);
-    return;
-  }
-#endif
-  if (options.precision != "fp32") {
-    fail(ErrorCode::kUnsupported, "device ", options.device, " cannot run precision ", quote(options.precision),
-         "; it can run fp32");
-  }
 }
 
 std::unique_ptr<Program> compile_on_host(Graph graph, [[maybe_unused]] int threads) {
@@ -121,12 +80,12 @@ std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, st
                  .parameters = count_parameters(graph),
                  .inputs = describe_ports(graph, graph.inputs),
                  .outputs = describe_ports(graph, graph.outputs)};
+  optimize_for(options.device, graph);
   std::unique_ptr<Program> program;
   const int threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
   if (cuda::names_device(options.device)) {
     info.threads = threads;
     info.device = concat(options.device, " (", cuda::check_device(options.device, options.precision), ')');
-    optimize(graph, reference::evaluate);
     program = cuda::compile(std::move(graph), options.device, options.precision, compile_on_host, threads);
   } else if (options.device == "reference" || !OARLOCK_WITH_CPU) {
     info.device = "reference";
@@ -135,8 +94,6 @@ std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, st
 #if OARLOCK_WITH_CPU
     info.threads = threads;
     info.device = concat(options.device, " (", name_of(cpu::active_isa()), ')');
-    widen_halves(graph, reference::evaluate);
-    cpu::optimize(graph);
     program = cpu::compile(std::move(graph),
                            {threads, cpu::parse_precision(options.precision), options.fp32_layers,
                             options.device == "onednn" ? onednn::make_kernel : onednn::make_kernel_if_faster});
@@ -164,6 +121,78 @@ std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptio
 std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
   check_options(options);
   return compile(std::move(graph), options, std::move(format), std::make_shared<Budget>(options.limits));
+}
+
+void check_options(const LoadOptions& options) {
+  if (options.threads < 0) fail(ErrorCode::kInvalidArgument, "threads must be 0 or more, not ", options.threads);
+  if (cuda::names_device(options.device)) {
+    cuda::check_device(options.device, options.precision);
+    return;
+  }
+#if OARLOCK_WITH_CPU
+  if (options.device == "onednn") return onednn::check_device(options.precision);
+#endif
+  if (options.device != "cpu" && options.device != "reference") {
+    fail(ErrorCode::kInvalidArgument, "unknown device ", quote(options.device),
+         "; the devices are cpu, cuda, cuda:N, onednn and reference");
+  }
+#if OARLOCK_WITH_CPU
+  if (options.device == "cpu") {
+    cpu::parse_precision(options.precision);
+    return;
+  }
+#endif
+  if (options.precision != "fp32") {
+    fail(ErrorCode::kUnsupported, "device ", options.device, " cannot run precision ", quote(options.precision),
+         "; it can run fp32");
+  }
+}
+
+ImportedModel load_graph(const ModelFiles& files, const LoadOptions& options) {
+  check_options(options);
+  Interruption interruption(options.stop);
+  const auto budget = std::make_shared<Budget>(options.limits);
+  const LimitScope scope(*budget, files.graph().size());
+  ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
+  interruption.check();
+  return imported;
+}
+
+void optimize_for(std::string_view device, Graph& graph) {
+  if (cuda::names_device(device)) return optimize(graph, reference::evaluate);
+#if OARLOCK_WITH_CPU
+  if (device == "reference") return;
+  widen_halves(graph, reference::evaluate);
+  cpu::optimize(graph);
+#endif
+}
+
+int64_t count_parameters(const Graph& graph) {
+  const std::vector<uint32_t> uses = count_uses(graph);
+  int64_t count = 0;
+  for (size_t value = 0; value < uses.size(); ++value) {
+    const Tensor& constant = graph.values[value].constant;
+    if (uses[value] > 0 && is_float(constant.dtype())) count += static_cast<int64_t>(constant.size());
+  }
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) count += count_parameters(subgraph);
+  }
+  return count;
+}
+
+std::set<std::string> names_missing_from(const Graph& graph, const std::vector<std::string>& names) {
+  std::set<std::string> missing(names.begin(), names.end());
+  forget_names(graph, missing);
+  return missing;
+}
+
+std::string instruction_set() {
+#if OARLOCK_WITH_CPU
+  const cpu::Isa isa = cpu::active_isa();
+  return concat(name_of(isa), isa >= cpu::Isa::kAvx512Vnni ? " vnni" : "", isa >= cpu::Isa::kAvx512Bf16 ? " bf16" : "");
+#else
+  return "plain loops";
+#endif
 }
 
 }  // namespace oarlock

@@ -69,6 +69,8 @@ bool has_module(std::string_view name) {
   return fs::exists(module_path(name), error);
 }
 
+std::string module_file(std::string_view name) { return utf8_path(module_path(name).lexically_normal()); }
+
 ModuleFunction open_module(std::string_view name, const char* entry) {
   std::error_code error;
   const fs::path path = fs::absolute(module_path(name), error);

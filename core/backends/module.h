@@ -1,6 +1,7 @@
 // Heavy back ends live in shared libraries of their own, which are opened when a model first asks for them.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace oarlock {
@@ -13,5 +14,8 @@ ModuleFunction open_module(std::string_view name, const char* entry);
 
 // Whether that module is there to be opened.
 bool has_module(std::string_view name);
+
+// The file that it is looked for as.
+std::string module_file(std::string_view name);
 
 }  // namespace oarlock

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/import/foreign.h"
+#include "core/import/unsupported.h"
 
 #if OARLOCK_WITH_CAFFE
 #include "core/import/caffe/importer.h"
@@ -35,12 +36,13 @@ ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const Impor
   }
 #if OARLOCK_WITH_LEGACY
   formats += " legacy Paddle (.paddle, or a config),";
-  if (legacy::is_model(graph)) return {legacy::import_model(files, options), "legacy Paddle"};
+  if (legacy::is_model(graph)) return import_as("legacy Paddle", [&] { return legacy::import_model(files, options); });
 #endif
 #if OARLOCK_WITH_PADDLE
   formats += " Paddle (.pdmodel, .json, __model__),";
-  if (is_program_desc(graph)) return {import_program_desc(files, options), "Paddle ProgramDesc"};
-  if (is_pir_json(graph)) return {import_pir_json(files, options), "Paddle PIR"};
+  if (is_program_desc(graph))
+    return import_as("Paddle ProgramDesc", [&] { return import_program_desc(files, options); });
+  if (is_pir_json(graph)) return import_as("Paddle PIR", [&] { return import_pir_json(files, options); });
   refuse_other_paddle_file(graph);
 #endif
 #if OARLOCK_WITH_ONNX
@@ -50,12 +52,12 @@ ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const Impor
       fail(ErrorCode::kInvalidArgument, quote(graph.name()),
            " is an ONNX model, which names its own external data; it takes no weights file");
     }
-    return {import_onnx(files, options), "ONNX"};
+    return import_as("ONNX", [&] { return import_onnx(files, options); });
   }
 #endif
 #if OARLOCK_WITH_CAFFE
   formats += " Caffe (.prototxt),";
-  if (is_caffe_network(graph)) return {import_caffe(files, options), "Caffe"};
+  if (is_caffe_network(graph)) return import_as("Caffe", [&] { return import_caffe(files, options); });
 #endif
   refuse_foreign_file(graph);
 #if OARLOCK_WITH_CAFFE

@@ -1,24 +1,38 @@
 #include "core/import/unsupported.h"
 
-#include "core/base/error.h"
-
 namespace oarlock {
 
-void UnsupportedOperators::add(std::string_view type, std::string_view node, std::string_view reason) {
-  Uses& uses = entries_[{std::string(type), std::string(reason)}];
-  if (uses.count++ == 0) uses.first_node = node;
+void Outline::add_inputs(const Graph& graph) {
+  for (const Port& input : graph.inputs) inputs.push_back({input.name, input.declared});
 }
 
-void UnsupportedOperators::fail_if_any() const {
-  if (entries_.empty()) return;
-  std::string list;
-  for (const auto& [key, uses] : entries_) {
-    const auto& [type, reason] = key;
-    list += concat("\n  ", quote(type), " at node ", quote(uses.first_node));
-    if (uses.count > 1) list += concat(" and ", uses.count - 1, " more");
-    if (!reason.empty()) list += concat(": ", reason);
+ImportedModel import_as(const char* format, FunctionRef<Graph()> import) {
+  try {
+    return {import(), format};
+  } catch (const UnsupportedModel& refusal) {
+    refusal.outline().format = format;
+    throw;
   }
-  fail(ErrorCode::kUnsupported, "the model uses unsupported operators:", list);
+}
+
+void UnsupportedOperators::add(std::string_view type, std::string_view node, std::string_view reason) {
+  Outline::Lack& lack = entries_[{std::string(type), std::string(reason)}];
+  if (lack.count == 0) lack = {std::string(type), std::string(reason), std::string(node)};
+  ++lack.count;
+}
+
+void UnsupportedOperators::fail_if_any(FunctionRef<void(Outline&)> describe) const {
+  if (entries_.empty()) return;
+  const auto outline = std::make_shared<Outline>();
+  std::string message = "the model uses unsupported operators:";
+  for (const auto& [key, lack] : entries_) {
+    message += concat("\n  ", quote(lack.type), " at node ", quote(lack.first_node));
+    if (lack.count > 1) message += concat(" and ", lack.count - 1, " more");
+    if (!lack.reason.empty()) message += concat(": ", lack.reason);
+    outline->unsupported.push_back(lack);
+  }
+  describe(*outline);
+  throw UnsupportedModel(message, outline);
 }
 
 }  // namespace oarlock

@@ -4,15 +4,12 @@
 #include "core/graph/ops/elementwise.h"
 
 namespace oarlock {
-namespace {
 
 std::string_view label_of(const Op& op) {
   if (const auto* unary = op.as<op::Unary>()) return name_of(unary->kind);
   if (const auto* binary = op.as<op::Binary>()) return name_of(binary->kind);
   return op.name();
 }
-
-}  // namespace
 
 StepReport report_instruction(const HostProgram& program, const HostPlan& plan, const Instruction& instruction,
                               double seconds) {

@@ -1,6 +1,6 @@
 // Oarlock's C API. It has two families of calls over one engine:
 //
-//   * named N-dimensional tensors: status.h, tensor.h, model.h, steps.h, image.h and log.h;
+//   * named N-dimensional tensors: status.h, tensor.h, model.h, steps.h, image.h, log.h and inspect.h;
 //   * the calls of the legacy PaddlePaddle C API: error.h, main.h, matrix.h, vector.h, arguments.h and
 //     gradient_machine.h.
 //
@@ -25,6 +25,7 @@
 #include "error.h"
 #include "gradient_machine.h"
 #include "image.h"
+#include "inspect.h"
 #include "log.h"
 #include "main.h"
 #include "matrix.h"

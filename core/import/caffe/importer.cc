@@ -62,8 +62,19 @@ class Converter {
       read.insert(names[i].reads.begin(), names[i].reads.end());
       if (!is_input(layer) && find_conversion(layer.type()) == nullptr) unsupported_.add(layer.type(), layer.name());
     }
+    const auto describe = [&](Outline& outline) {
+      const bool has_inputs = !region_.graph().inputs.empty();
+      for (size_t i = 0; i < names.size(); ++i) {
+        if (!pruned.is_needed[i]) continue;
+        const proto::Layer& layer = network_.layers[i];
+        if (is_input(layer) && !has_inputs) add_inputs(layer, read);
+        for (const Tensor& blob : weights_.of(layer)) outline.parameters += static_cast<double>(blob.size());
+      }
+      outline.add_inputs(region_.graph());
+      for (const std::string& name : outputs) outline.outputs.push_back({name});
+    };
     // An unknown layer is the better explanation of its own unknown parameters.
-    unsupported_.fail_if_any();
+    unsupported_.fail_if_any(describe);
     if (!network_.unknown_field.empty()) throw_error(ErrorCode::kUnsupported, network_.unknown_field);
     if (outputs.empty()) fail(ErrorCode::kInvalidModel, quote(file), " has no layer that gives an output");
 
@@ -75,7 +86,7 @@ class Converter {
         blobs_[names[i].writes[top]] = tops[top < static_cast<size_t>(layer.top_size()) ? top : 0];
       }
     }
-    unsupported_.fail_if_any();
+    unsupported_.fail_if_any(describe);
     for (const std::string& name : outputs) {
       if (!blobs_.contains(name))
         fail(ErrorCode::kInvalidArgument, "the model has no blob or layer named ", quote(name));

@@ -96,7 +96,13 @@ Topology::Names check_layers(const Topology& topology, std::span<const std::stri
     unsupported.add(layer.type(), layer.name(),
                     is_for_training ? "it is only for training; make the layer before it the output" : "");
   }
-  unsupported.fail_if_any();
+  unsupported.fail_if_any([&](Outline& outline) {
+    for (const auto* input : topology.inputs()) {
+      if (needed.contains(input->name())) outline.inputs.push_back({input->name()});
+    }
+    for (const std::string& name : outputs) outline.outputs.push_back({name});
+    for (const auto& stored : topology.config().parameters()) outline.parameters += static_cast<double>(stored.size());
+  });
   return needed;
 }
 

@@ -1,5 +1,7 @@
 #include "core/import/onnx/importer.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "core/import/onnx/model_reader.h"
 #include "core/import/onnx/scope.h"
@@ -37,6 +39,38 @@ TensorType declared_type(const onnx_proto::Graph& source, const std::string& nam
   return inferred;
 }
 
+double count_floats(const onnx_proto::Tensor& stored) {
+  constexpr int kFloatTypes[] = {1, 10, 11, 16};
+  double count = std::ranges::count(kFloatTypes, stored.data_type()) > 0 ? 1 : 0;
+  for (const int64_t size : stored.dims()) count *= static_cast<double>(size);
+  return count;
+}
+
+void describe(const onnx_proto::Graph& source, const std::vector<std::string>& outputs, Outline& outline) {
+  const auto declared = [](const onnx_proto::ValueInfo& value) -> Outline::NamedType {
+    try {
+      return {value.name(), onnx::to_type(value.type())};
+    } catch (const Error&) {
+      return {value.name()};
+    }
+  };
+  std::unordered_set<std::string_view> weights;
+  for (const onnx_proto::Tensor& stored : source.initializer()) {
+    if (weights.insert(stored.name()).second) outline.parameters += count_floats(stored);
+  }
+  for (const onnx_proto::Node& node : source.node()) {
+    for (const onnx_proto::Attribute& attribute : node.attribute()) outline.parameters += count_floats(attribute.t());
+  }
+  for (const onnx_proto::ValueInfo& input : source.input()) {
+    if (!weights.contains(input.name())) outline.inputs.push_back(declared(input));
+  }
+  std::unordered_map<std::string_view, const onnx_proto::ValueInfo*> stated;
+  for (const onnx_proto::ValueInfo& output : source.output()) stated[output.name()] = &output;
+  for (const std::string& name : outputs) {
+    outline.outputs.push_back(stated.contains(name) ? declared(*stated[name]) : Outline::NamedType{name});
+  }
+}
+
 }  // namespace
 
 bool is_onnx(const Blob& blob) {
@@ -67,13 +101,14 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
   const onnx::Schedule schedule = onnx::schedule(source.node(), outputs);
   scope.bind_weights(source);
   add_inputs(source, options.outputs.empty() ? nullptr : &schedule.sources, scope);
+  const auto outline = [&](Outline& made) { describe(source, outputs, made); };
   try {
     scope.convert(schedule);
   } catch (const Error&) {
-    context.unsupported.fail_if_any();  // That is likelier to be the root of the trouble.
+    context.unsupported.fail_if_any(outline);  // That is likelier to be the root of the trouble.
     throw;
   }
-  context.unsupported.fail_if_any();
+  context.unsupported.fail_if_any(outline);
   for (const std::string& name : outputs) {
     if (name.empty() || !scope.is_bound(name)) {
       fail(options.outputs.empty() ? ErrorCode::kInvalidModel : ErrorCode::kInvalidArgument,

@@ -62,7 +62,9 @@ Graph convert(const Program& program, const ModelFiles& files, const ImportOptio
   Region region(options.evaluate);
   UnsupportedOperators unsupported;
   Block block(program, region, unsupported);
+  double parameters = 0;
   for (auto& [name, tensor] : read_weights(program, files, pruned.sources)) {
+    if (is_float(tensor.dtype())) parameters += static_cast<double>(tensor.size());
     block.set(name, {region.constant(std::move(tensor))});
   }
   for (const std::string& name : program.inputs) {
@@ -72,7 +74,11 @@ Graph convert(const Program& program, const ModelFiles& files, const ImportOptio
     if (pruned.is_needed[i]) block.add(program.operators[i], names[i]);
   }
   for (const std::string& name : outputs) block.report_if_not_computed(name);
-  unsupported.fail_if_any();
+  unsupported.fail_if_any([&](Outline& outline) {
+    outline.parameters = parameters;
+    outline.add_inputs(region.graph());
+    for (const std::string& name : outputs) outline.outputs.push_back({name, block.variable(name).declared});
+  });
   for (const std::string& name : outputs) {
     if (!block.holds(name)) {
       fail(options.outputs.empty() ? ErrorCode::kInvalidModel : ErrorCode::kInvalidArgument,

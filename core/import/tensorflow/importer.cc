@@ -118,10 +118,10 @@ class Converter {
 
     const Terms results = scope.get_results(edges);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      add_output(outputs[i].name, results[i]);
+      add_output(outputs[i].name, results[i], outputs);
       if (!options_.outputs.empty() || !signature.outputs().empty()) continue;
       for (size_t output = 1; output < scope.output_count(edges[i].node); ++output) {
-        add_output(concat(outputs[i].name, ':', output), scope.get({edges[i].node, output}));
+        add_output(concat(outputs[i].name, ':', output), scope.get({edges[i].node, output}), outputs);
       }
     }
     return std::move(region_.graph());
@@ -215,9 +215,27 @@ class Converter {
     }
   }
 
-  void add_output(const std::string& name, Term value) {
+  void describe(const std::vector<Named>& outputs, Outline& outline) {
+    outline.add_inputs(region_.graph());
+    for (const Named& output : outputs) outline.outputs.push_back({output.name});
+    constexpr proto::DataType kFloats[] = {proto::DT_FLOAT, proto::DT_DOUBLE, proto::DT_HALF, proto::DT_BFLOAT16};
+    for (const NodeId id : body_.needed()) {
+      const bool is_constant = body_[id].op == "Const";
+      if (!is_constant && body_[id].op != "VarHandleOp" && !body_[id].op.starts_with("Variable")) continue;
+      const proto::Value* dtype = find_attribute(*body_[id].source, "dtype");
+      const proto::Value* value = find_attribute(*body_[id].source, is_constant ? "value" : "shape");
+      if (dtype == nullptr || value == nullptr || std::ranges::count(kFloats, dtype->type()) == 0) continue;
+      double count = 1;
+      for (const auto& axis : (is_constant ? value->tensor().tensor_shape() : value->shape()).dim()) {
+        count *= static_cast<double>(axis.size());
+      }
+      outline.parameters += count;
+    }
+  }
+
+  void add_output(const std::string& name, Term value, const std::vector<Named>& outputs) {
     if (!value) {
-      program_.unsupported.fail_if_any();
+      program_.unsupported.fail_if_any([&](Outline& outline) { describe(outputs, outline); });
       fail(ErrorCode::kInvalidArgument, quote(name), " has no value");
     }
     if (std::ranges::count(region_.graph().outputs, name, &Port::name) == 0)
@@ -252,7 +270,8 @@ ImportedModel import_tensorflow(const ModelFiles& files, const ImportOptions& op
   if (kind == Kind::kGraph || kind == Kind::kTextGraph) {
     proto::Graph& graph = *google::protobuf::Arena::CreateMessage<proto::Graph>(&arena);
     parse(blob, kind == Kind::kTextGraph, graph, "TensorFlow GraphDef");
-    return {Converter(graph, nullptr, options).run(proto::Signature::default_instance()), "TensorFlow GraphDef"};
+    return import_as("TensorFlow GraphDef",
+                     [&] { return Converter(graph, nullptr, options).run(proto::Signature::default_instance()); });
   }
   proto::SavedModel& model = *google::protobuf::Arena::CreateMessage<proto::SavedModel>(&arena);
   parse(blob, kind == Kind::kTextSavedModel, model, "TensorFlow SavedModel");
@@ -263,7 +282,8 @@ ImportedModel import_tensorflow(const ModelFiles& files, const ImportOptions& op
   }
   if (meta == nullptr) fail(ErrorCode::kInvalidModel, quote(blob.name()), " holds no graph");
   const proto::Signature& signature = serving_signature(*meta, options.outputs.empty());
-  return {Converter(*meta->mutable_graph_def(), &files, options).run(signature), "TensorFlow SavedModel"};
+  return import_as("TensorFlow SavedModel",
+                   [&] { return Converter(*meta->mutable_graph_def(), &files, options).run(signature); });
 }
 
 }  // namespace oarlock
