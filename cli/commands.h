@@ -1,6 +1,7 @@
 // The subcommands. Each prints one report, as text or as JSON.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "cli/engine.h"
@@ -9,6 +10,8 @@
 #include "cli/timing.h"
 
 namespace oarlock::cli {
+
+constexpr double kDefaultTolerance = 1e-3;
 
 struct Options {
   ModelOptions model;
@@ -19,15 +22,17 @@ struct Options {
   bool sorts_by_time = false;
   size_t top = 5;
   size_t trials = 48;
+  std::optional<double> tolerance;
   std::string labels;
-  std::string output;
+  std::string output;  // What the command writes: outputs, a drawing, a trace or a merged model.
 };
 
 Outcome inspect(const Options& options);
 Outcome run(const Options& options);
 Outcome bench(const Options& options);
 Outcome profile(const Options& options);
-Outcome check_precision(const Options& options);
+Outcome check_model(const Options& options);
+Outcome doctor(const Options& options);
 Outcome merge(const Options& options);
 
 }  // namespace oarlock::cli

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cli/console.h"
+#include "cli/text.h"
 
 namespace oarlock::cli {
 namespace {
@@ -35,6 +36,48 @@ std::vector<Step> collect_steps(const Fill& fill) {
                      paddle_steps_bytes(list, i)});
   }
   return steps;
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size());
+  for (const std::string& string : strings) pointers.push_back(string.c_str());
+  return pointers;
+}
+
+template <class Handle>
+Handle* load(const ModelOptions& options,
+             paddle_status*(PD_CALL* call)(const char*, const char*, const paddle_model_options*, Handle**)) {
+  const Progress progress("loading");
+  const std::vector<const char*> outputs = c_strings(options.outputs);
+  const std::vector<const char*> inputs = c_strings(options.inputs);
+  const std::vector<const char*> fp32_layers = c_strings(options.fp32_layers);
+  const paddle_model_options given = {.struct_size = sizeof given,
+                                      .threads = options.threads,
+                                      .device = options.device.c_str(),
+                                      .precision = options.precision.c_str(),
+                                      .outputs = outputs.data(),
+                                      .output_count = static_cast<uint32_t>(outputs.size()),
+                                      .inputs = inputs.data(),
+                                      .input_count = static_cast<uint32_t>(inputs.size()),
+                                      .fp32_layers = fp32_layers.data(),
+                                      .fp32_layer_count = static_cast<uint32_t>(fp32_layers.size()),
+                                      .max_memory_bytes = options.max_memory_bytes,
+                                      .max_tensor_bytes = options.max_tensor_bytes,
+                                      .max_nodes = options.max_nodes,
+                                      .max_nesting = options.max_nesting,
+                                      .max_loop_iterations = options.max_loop_iterations,
+                                      .timeout_ms = options.timeout_ms};
+  Handle* handle = nullptr;
+  check(call(options.path.c_str(), options.weights.empty() ? nullptr : options.weights.c_str(), &given, &handle));
+  return handle;
+}
+
+std::vector<const paddle_tensor*> handles_of(const std::vector<Tensor>& tensors) {
+  std::vector<const paddle_tensor*> handles;
+  handles.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) handles.push_back(tensor.get());
+  return handles;
 }
 
 double float16_value(uint16_t bits) {
@@ -77,10 +120,18 @@ Shape Tensor::shape() const {
   return {paddle_tensor_shape(get()), paddle_tensor_shape(get()) + paddle_tensor_rank(get())};
 }
 
-double Tensor::value(size_t index) const {
+std::vector<Tensor> Tensor::items() const {
+  std::vector<Tensor> items;
+  for (uint32_t i = 0; i < paddle_tensor_list_size(get()); ++i) {
+    paddle_tensor* item = nullptr;
+    check(paddle_tensor_list_item(get(), i, &item));
+    items.emplace_back(item);
+  }
+  return items;
+}
+
+double Tensor::other_value(size_t index) const {
   switch (dtype()) {
-    case PADDLE_DTYPE_FLOAT32:
-      return data<float>()[index];
     case PADDLE_DTYPE_FLOAT64:
       return data<double>()[index];
     case PADDLE_DTYPE_FLOAT16:
@@ -106,29 +157,13 @@ double Tensor::value(size_t index) const {
   }
 }
 
-Model::Model(const ModelOptions& options) {
-  const Progress progress("loading");
-  std::vector<const char*> names;
-  for (const std::string& name : options.outputs) names.push_back(name.c_str());
-  for (const std::string& name : options.inputs) names.push_back(name.c_str());
-  for (const std::string& name : options.fp32_layers) names.push_back(name.c_str());
-  const paddle_model_options load = {sizeof load,
-                                     options.threads,
-                                     options.device.c_str(),
-                                     options.precision.c_str(),
-                                     names.data(),
-                                     static_cast<uint32_t>(options.outputs.size()),
-                                     names.data() + options.outputs.size(),
-                                     static_cast<uint32_t>(options.inputs.size()),
-                                     names.data() + options.outputs.size() + options.inputs.size(),
-                                     static_cast<uint32_t>(options.fp32_layers.size())};
-  paddle_model* model = nullptr;
-  check(paddle_model_load(options.path.c_str(), options.weights.empty() ? nullptr : options.weights.c_str(), &load,
-                          &model));
-  handle_.reset(model, paddle_model_destroy);
-  inputs_ = read_ports(model, paddle_model_input);
-  outputs_ = read_ports(model, paddle_model_output);
-}
+Model::Model(const ModelOptions& options) : Model(load(options, paddle_model_load), options.timeout_ms) {}
+
+Model::Model(paddle_model* owned, int32_t timeout_ms)
+    : handle_(owned, paddle_model_destroy),
+      inputs_(read_ports(owned, paddle_model_input)),
+      outputs_(read_ports(owned, paddle_model_output)),
+      timeout_ms_(timeout_ms) {}
 
 size_t Model::input_index(const std::string& name) const {
   uint32_t index = 0;
@@ -140,42 +175,74 @@ std::vector<Step> Model::steps() const {
   return collect_steps([&](paddle_steps* steps) { check(paddle_model_steps(get(), steps)); });
 }
 
-Runner::Runner(const Model& model, std::vector<Tensor> inputs)
-    : model_(model), inputs_(std::move(inputs)), outputs_(model.outputs().size()) {
-  for (const Tensor& input : inputs_) input_handles_.push_back(input.get());
+std::string take_text(paddle_text* text) {
+  const std::shared_ptr<paddle_text> owner(text, paddle_text_destroy);
+  return valid_utf8(paddle_text_data(text));
 }
+
+Graph::Graph(const ModelOptions& options)
+    : handle_(load(options, paddle_graph_load), paddle_graph_destroy), timeout_ms_(options.timeout_ms) {}
+
+std::string Graph::describe(paddle_graph_stage stage, const std::vector<Tensor>& inputs) const {
+  paddle_text* json = nullptr;
+  check(paddle_graph_describe(handle_.get(), stage, handles_of(inputs).data(), static_cast<uint32_t>(inputs.size()),
+                              &json));
+  return take_text(json);
+}
+
+Model Graph::compile(size_t first, size_t end, bool is_reference) const {
+  const Progress progress("loading");
+  paddle_model* model = nullptr;
+  check(paddle_graph_compile(handle_.get(), static_cast<uint32_t>(first), static_cast<uint32_t>(end),
+                             is_reference ? 1 : 0, &model));
+  return {model, timeout_ms_};
+}
+
+Runner::Runner(const Model& model, std::vector<Tensor> inputs)
+    : model_(model),
+      inputs_(std::move(inputs)),
+      input_handles_(handles_of(inputs_)),
+      outputs_(model.outputs().size()) {}
 
 Runner::~Runner() {
   for (paddle_tensor* output : outputs_) paddle_tensor_destroy(output);
 }
 
-void Runner::run(const paddle_run_options* options) {
+void Runner::run(paddle_steps* profile) {
+  const paddle_run_options options = {
+      .struct_size = sizeof options, .profile = profile, .timeout_ms = model_.timeout_ms()};
   for (paddle_tensor*& output : outputs_) {
     // A list cannot be written in place.
     if (paddle_tensor_is_list(output)) paddle_tensor_destroy(std::exchange(output, nullptr));
   }
   check(paddle_model_run(model_.get(), input_handles_.data(), static_cast<uint32_t>(input_handles_.size()),
-                         outputs_.data(), static_cast<uint32_t>(outputs_.size()), options));
+                         outputs_.data(), static_cast<uint32_t>(outputs_.size()), &options));
 }
 
 std::vector<Step> Runner::profile() {
-  return collect_steps([&](paddle_steps* steps) {
-    const paddle_run_options options = {.struct_size = sizeof options, .profile = steps};
-    run(&options);
-  });
+  return collect_steps([&](paddle_steps* steps) { run(steps); });
 }
 
-std::vector<NamedTensor> Runner::take_outputs() {
+std::vector<Tensor> Runner::take_outputs() {
+  std::vector<Tensor> outputs;
+  outputs.reserve(outputs_.size());
+  for (paddle_tensor*& output : outputs_) outputs.emplace_back(std::exchange(output, nullptr));
+  return outputs;
+}
+
+std::vector<Tensor> run_model(const Model& model, std::vector<Tensor> inputs) {
+  Runner runner(model, std::move(inputs));
+  runner.run();
+  return runner.take_outputs();
+}
+
+std::vector<NamedTensor> named_outputs(const Model& model, const std::vector<Tensor>& outputs) {
   std::vector<NamedTensor> named;
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    const std::string& name = model_.outputs()[i].name;
-    const Tensor output(std::exchange(outputs_[i], nullptr));
-    if (output.get() && !paddle_tensor_is_list(output.get())) named.push_back({name, output});
-    for (uint32_t k = 0; k < paddle_tensor_list_size(output.get()); ++k) {
-      paddle_tensor* item = nullptr;
-      check(paddle_tensor_list_item(output.get(), k, &item));
-      named.push_back({name + "/" + std::to_string(k), Tensor(item)});
-    }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = model.outputs()[i].name;
+    if (!outputs[i].is_list()) named.push_back({name, outputs[i]});
+    const std::vector<Tensor> items = outputs[i].items();
+    for (size_t k = 0; k < items.size(); ++k) named.push_back({name + "/" + std::to_string(k), items[k]});
   }
   return named;
 }

@@ -82,7 +82,7 @@ Tensor from_picture(const Picture& picture, const Port& port, const InputOptions
     throw Failure("a picture needs an input with four axes, but '" + port.name + "' is " + to_text(shape));
   }
   const auto is_depth = [](int64_t axis) { return axis == 1 || axis == 3; };
-  const bool is_nhwc = !is_depth(shape[1]) && is_depth(shape[3]);
+  const bool is_nhwc = is_depth(shape[1]) == is_depth(shape[3]) ? options.prefers_nhwc : is_depth(shape[3]);
   const Shape own = is_nhwc ? Shape{1, picture.height, picture.width, 3} : Shape{1, 3, picture.height, picture.width};
   for (size_t axis = 0; axis < 4; ++axis) shape[axis] = shape[axis] < 0 ? own[axis] : shape[axis];
 
@@ -120,16 +120,22 @@ Tensor from_file(const std::string& path, const Port& port, bool has_shape_optio
   }
 }
 
-// Floats are uniform in [0, 1). Integers are 1, which suits an id, a mask and a divisor alike.
-Tensor make_up(const Port& port) {
+// A free first axis is 1. Nothing if another is free.
+std::optional<Shape> usual_shape(const Port& port) {
   Shape shape = port.shape.value_or(Shape{-1, -1});
   if (!shape.empty() && shape[0] < 0) shape[0] = 1;
+  return std::ranges::count(shape, -1) > 0 || port.is_list ? std::nullopt : std::optional(shape);
+}
+
+// Floats are uniform in [0, 1). Integers are 1, which suits an id, a mask and a divisor alike.
+Tensor make_up(const Port& port) {
+  const std::optional<Shape> shape = usual_shape(port);
   if (port.is_list) throw Failure("input '" + port.name + "' is a list, which only the library's callers can supply");
-  if (std::ranges::count(shape, -1) > 0) {
+  if (!shape) {
     throw Failure("input '" + port.name + "' has free axes" + (port.shape ? " " + to_text(*port.shape) : "") +
                   "; give it a file, or --shape " + port.name + "=AXIS,AXIS...");
   }
-  const Tensor tensor(port.dtype, shape);
+  const Tensor tensor(port.dtype, *shape);
   const size_t width = paddle_dtype_size(port.dtype);
   std::minstd_rand random;
   for (size_t i = 0; i < tensor.size(); ++i) {
@@ -149,19 +155,67 @@ Tensor make_up(const Port& port) {
   return tensor;
 }
 
+std::vector<Port> with_shapes(std::vector<Port> ports, const std::vector<std::string>& shapes) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (!shapes[i].empty()) ports[i].shape = parse_shape(shapes[i]);
+  }
+  return ports;
+}
+
 }  // namespace
 
-std::vector<Tensor> read_inputs(const Model& model, const InputOptions& options, MissingInputs missing) {
-  const std::vector<std::string> paths = assign(model, options.files);
-  const std::vector<std::string> shapes = assign(model, options.shapes);
-  std::vector<Tensor> inputs;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    Port port = model.inputs()[i];
-    if (!shapes[i].empty()) port.shape = parse_shape(shapes[i]);
-    if (paths[i].empty() && missing == MissingInputs::kRefuse) {
-      throw Failure("input '" + port.name + "' needs an .npy, PNG or JPEG file");
+Inputs::Inputs(const Model& model, InputOptions options, MissingInputs missing)
+    : options_(std::move(options)),
+      shapes_(assign(model, options_.shapes)),
+      ports_(with_shapes(model.inputs(), shapes_)),
+      tensors_(ports_.size()) {
+  options_.prefers_nhwc = std::string_view(paddle_model_format(model.get())).starts_with("TensorFlow");
+  if (ports_.size() == 1 && options_.files.size() > 1) {
+    for (const std::string& argument : options_.files) {
+      const std::string path = assign(model, {argument})[0];
+      const std::vector<std::string> found = is_folder(path) ? pictures_in(path) : std::vector{path};
+      files_.insert(files_.end(), found.begin(), found.end());
     }
-    inputs.push_back(paths[i].empty() ? make_up(port) : from_file(paths[i], port, !shapes[i].empty(), options));
+    return;
+  }
+  const std::vector<std::string> paths = assign(model, options_.files);
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (paths[i].empty()) {
+      if (missing == MissingInputs::kRefuse)
+        throw Failure("input '" + ports_[i].name + "' needs an .npy, PNG or JPEG file");
+      tensors_[i] = make_up(ports_[i]);
+      has_made_up_ = true;
+    } else if (is_folder(paths[i])) {
+      if (!files_.empty()) throw Failure("only one input can be a folder, and '" + paths[i] + "' is a second");
+      files_ = pictures_in(paths[i]);
+      varied_ = i;
+    } else {
+      tensors_[i] = read(i, paths[i]);
+    }
+  }
+}
+
+Tensor Inputs::read(size_t input, const std::string& file) const {
+  return from_file(file, ports_[input], !shapes_[input].empty(), options_);
+}
+
+std::vector<Tensor> Inputs::with(const std::string& file) const {
+  std::vector<Tensor> tensors = tensors_;
+  tensors[varied_] = read(varied_, file);
+  return tensors;
+}
+
+const std::vector<Tensor>& Inputs::only() const {
+  if (files_.empty()) return tensors_;
+  throw Failure("this command takes one file for input '" + ports_[varied_].name + "', such as '" + files_[0] + "'");
+}
+
+std::vector<Tensor> shaped_inputs(const Model& model, const InputOptions& options) {
+  std::vector<Tensor> inputs;
+  for (const Port& port : with_shapes(model.inputs(), assign(model, options.shapes))) {
+    const std::optional<Shape> shape = usual_shape(port);
+    if (!shape) return {};
+    inputs.emplace_back(port.dtype, *shape);
   }
   return inputs;
 }

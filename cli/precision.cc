@@ -5,6 +5,9 @@
 #include <limits>
 #include <set>
 
+#include "cli/comparison.h"
+#include "cli/console.h"
+
 namespace oarlock::cli {
 namespace {
 
@@ -15,21 +18,6 @@ ModelOptions in_fp32(ModelOptions options) {
   return options;
 }
 
-double relative_error(const Tensor& actual, const Tensor& expected) {
-  if (actual.shape() != expected.shape()) return kInfinity;
-  double largest = 0;
-  double difference = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const double got = actual.value(i);
-    const double wanted = expected.value(i);
-    if (std::isfinite(got) != std::isfinite(wanted)) return kInfinity;
-    if (!std::isfinite(wanted)) continue;
-    largest = std::max(largest, std::abs(wanted));
-    difference = std::max(difference, std::abs(got - wanted));
-  }
-  return difference == 0 ? 0 : difference / largest;
-}
-
 // Independent errors add in squares, so this is about what each layer of the group causes.
 double error_per_layer(const LayerError& group) {
   return group.error / std::sqrt(static_cast<double>(group.names.size()));
@@ -37,16 +25,17 @@ double error_per_layer(const LayerError& group) {
 
 }  // namespace
 
-PrecisionTrial::PrecisionTrial(const ModelOptions& options, const InputOptions& inputs)
+PrecisionTrial::PrecisionTrial(const ModelOptions& options, Model reduced, std::vector<Tensor> inputs)
     : options_(options),
-      reduced_(options),
+      reduced_(std::move(reduced)),
       exact_(in_fp32(options)),
-      inputs_(read_inputs(exact_, inputs, MissingInputs::kMakeUp)),
-      expected_(outputs_of(exact_)) {}
+      inputs_(std::move(inputs)),
+      expected_(run_model(exact_, inputs_)) {}
 
 std::pair<double, double> PrecisionTrial::time(const Duration& duration) const {
   // They take turns, so that a slow spell of the machine does not fall on one alone.
   constexpr int kRounds = 3;
+  Progress progress("timing");
   const Duration turn{duration.seconds / kRounds / 2, (duration.runs + kRounds - 1) / kRounds};
   Runner exact(exact_, inputs_);
   Runner reduced(reduced_, inputs_);
@@ -54,25 +43,9 @@ std::pair<double, double> PrecisionTrial::time(const Duration& duration) const {
   for (int round = 0; round < kRounds; ++round) {
     best.first = std::min(best.first, time_runs(exact, turn).median);
     best.second = std::min(best.second, time_runs(reduced, turn).median);
+    progress.set(round + 1, kRounds);
   }
   return best;
-}
-
-std::vector<NamedTensor> PrecisionTrial::outputs_of(const Model& model) const {
-  Runner runner(model, inputs_);
-  runner.run();
-  return runner.take_outputs();
-}
-
-std::vector<OutputError> PrecisionTrial::errors_of(const Model& model) const {
-  const std::vector<NamedTensor> outputs = outputs_of(model);
-  std::vector<OutputError> errors;
-  for (size_t i = 0; i < expected_.size(); ++i) {
-    const bool is_there = outputs.size() == expected_.size();  // A list may have another length.
-    errors.push_back(
-        {expected_[i].name, is_there ? relative_error(outputs[i].tensor, expected_[i].tensor) : kInfinity});
-  }
-  return errors;
 }
 
 std::vector<std::string> PrecisionTrial::reduced_layers() const {
@@ -89,19 +62,19 @@ std::vector<std::string> PrecisionTrial::reduced_layers() const {
 std::vector<LayerError> PrecisionTrial::blame_layers(size_t trials) const {
   const std::vector<std::string> layers = reduced_layers();
   if (layers.empty()) return {};
+  Progress progress("trying layers");
   const auto try_alone = [&](const std::vector<std::string>& names) {
     ModelOptions options = options_;
     const std::set<std::string> chosen(names.begin(), names.end());
     std::ranges::copy_if(layers, std::back_inserter(options.fp32_layers),
                          [&](const std::string& name) { return !chosen.contains(name); });
-    LayerError group{names, 0};
-    for (const OutputError& output : errors_of(Model(options))) group.error = std::max(group.error, output.error);
-    return group;
+    return LayerError{names, worst_error(run_model(Model(options), inputs_), expected_)};
   };
   const auto urgency = [](const LayerError& group) { return group.names.size() > 1 ? error_per_layer(group) : 0; };
 
   std::vector<LayerError> groups = {try_alone(layers)};
-  for (; trials >= 2; trials -= 2) {
+  for (size_t done = 0; done + 2 <= trials; done += 2) {
+    progress.set(static_cast<double>(done), static_cast<double>(trials));
     LayerError& worst = *std::ranges::max_element(groups, {}, urgency);
     if (urgency(worst) == 0) break;
     const std::vector<std::string> names = std::move(worst.names);

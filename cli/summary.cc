@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "cli/files.h"
 
@@ -11,11 +12,11 @@ Statistics statistics_of(const Tensor& tensor) {
   const size_t size = tensor.size();
   if (size == 0) return {NAN, NAN, NAN};
   Statistics result = {INFINITY, -INFINITY, 0};
+  const double share = 1 / static_cast<double>(size);
   for (size_t i = 0; i < size; ++i) {
     const double value = tensor.value(i);
     if (std::isnan(value)) return {NAN, NAN, NAN};
-    result = {std::min(result.min, value), std::max(result.max, value),
-              result.mean + value / static_cast<double>(size)};
+    result = {std::min(result.min, value), std::max(result.max, value), result.mean + value * share};
   }
   return result;
 }
@@ -31,11 +32,12 @@ std::vector<std::vector<RankedClass>> top_classes(const Tensor& tensor, size_t c
   std::vector<RankedClass> all(classes);
   for (size_t start = 0; start < tensor.size(); start += classes) {
     for (size_t i = 0; i < classes; ++i) all[i] = {i, tensor.value(start + i)};
+    const auto last = all.begin() + static_cast<ptrdiff_t>(std::min(count, classes));
     // A NaN comes first, where it will be seen.
-    std::ranges::stable_sort(all, [](const RankedClass& a, const RankedClass& b) {
-      return std::isnan(a.score) ? !std::isnan(b.score) : a.score > b.score;
+    std::ranges::partial_sort(all, last, {}, [](const RankedClass& ranked) {
+      return std::tuple(!std::isnan(ranked.score), std::isnan(ranked.score) ? 0 : -ranked.score, ranked.index);
     });
-    samples.emplace_back(all.begin(), all.begin() + static_cast<ptrdiff_t>(std::min(count, classes)));
+    samples.emplace_back(all.begin(), last);
   }
   return samples;
 }

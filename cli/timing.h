@@ -24,6 +24,9 @@ struct Duration {
   bool is_over(int64_t runs_done, const Stopwatch& watch) const {
     return runs != 0 ? runs_done >= runs : runs_done >= 3 && watch.seconds() >= seconds;
   }
+  double part_done(int64_t runs_done, const Stopwatch& watch) const {
+    return runs != 0 ? static_cast<double>(runs_done) / static_cast<double>(runs) : watch.seconds() / seconds;
+  }
 };
 
 // In seconds for one run.
@@ -44,5 +47,14 @@ struct Profile {
 };
 
 Profile profile_runs(Runner& runner, const Duration& duration);
+
+// Steps of one operator on one back end, added up.
+struct StepGroup {
+  Step sum = {};
+  int64_t count = 0;
+};
+
+// The slowest first, then the largest.
+std::vector<StepGroup> group_by_operator(const std::vector<Step>& steps);
 
 }  // namespace oarlock::cli

@@ -1,7 +1,9 @@
 import json
-import struct
+import os
+import pty
+import re
+import shlex
 import subprocess
-import zlib
 
 import numpy as np
 import oarlock
@@ -10,55 +12,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.bindings import cases, models, programs
+from tests.cli.command import PIXELS, bad_news, failure, png, report, text
+from tests.docs import stand_ins
 
 X = cases.X
-PIXELS = np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8)
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    onnx.save(models.dense(), "dense.onnx")
-    np.save("x.npy", X)
-    return tmp_path
-
-
-def text(*arguments):
-    return programs.output_of("oarlock", *arguments)
-
-
-def report(*arguments):
-    return json.loads(text(*arguments, "--json"))
-
-
-def failure(*arguments, status=1):
-    done = subprocess.run(["oarlock", *arguments], capture_output=True, encoding="utf-8")
-    assert (done.returncode, done.stdout) == (status, "")
-    return done.stderr
 
 
 def outputs(model, *arguments):
     onnx.save(model, "model.onnx")
     text("run", "model.onnx", *arguments, "-o", "out.npz")
     return dict(np.load("out.npz"))
-
-
-def png(pixels):
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
-
-
-def test_inspect():
-    found = report("inspect", "dense.onnx")
-    assert found["inputs"] == [{"name": "x", "dtype": "float32", "shape": [None, 3], "is_list": False}]
-    assert (found["format"], found["parameters"]) == ("ONNX", 160)
-    assert sum(group["count"] for group in found["operators"]) == len(found["steps"]) > 0
-    assert "[?, 40]" in text("inspect", "dense.onnx", "--steps")
-    assert text("--version") == oarlock.__version__ + "\n"
 
 
 def test_run_ranks_classes_with_labels(folder):
@@ -127,6 +90,18 @@ def test_bench_and_profile():
     assert "GFLOP/s" in text("profile", "dense.onnx", "-n", "1")
 
 
+def test_a_trace_holds_the_steps_end_to_end(folder):
+    steps = report("profile", programs.DEMO_MODEL, "-n", "3", "--trace", "trace.json")["steps"]
+    events = json.loads((folder / "trace.json").read_text())["traceEvents"]
+    whole, *slices = (event for event in events if event["ph"] == "X")
+    assert [(event["name"], event["args"]["node"]) for event in slices] == [
+        (step["op"], step["name"]) for step in steps
+    ]
+    assert [event["dur"] for event in slices] == pytest.approx([step["seconds"] * 1e6 for step in steps], abs=0.13)
+    edges = [0, *(event["ts"] + event["dur"] for event in slices)]
+    assert [event["ts"] for event in slices] + [whole["dur"]] == edges
+
+
 def test_merge(folder):
     onnx.save(models.dense(), "split.onnx", save_as_external_data=True, location="weights", size_threshold=0)
     assert report("merge", "split.onnx", "-o", "one") == {"merged": "one"}
@@ -139,10 +114,10 @@ def test_merge(folder):
 
 
 def test_control_characters_in_names_are_escaped():
-    name = "a\x1b[2J\n\x9bb"
+    name = "a\x1b[2J\n\x9b\u202eb"
     onnx.save(models.model([("Relu", ["x"], name)], [models.port("x")], [models.port(name)]), "odd.onnx")
-    for arguments in (["inspect", "odd.onnx", "--steps"], ["run", "odd.onnx", "x.npy"]):
-        assert r"a\x1b[2J\x0a\x9bb" in text(*arguments)
+    for arguments in (["inspect", "odd.onnx", "--steps"], ["run", "odd.onnx", "x.npy"], ["check", "odd.onnx", "x.npy"]):
+        assert r"a\x1b[2J\x0a\x9b\u202eb" in text(*arguments)
         assert report(*arguments)["outputs"][0]["name"] == name
 
 
@@ -151,10 +126,18 @@ def test_control_characters_in_names_are_escaped():
     [
         (["inspect", "absent.onnx"], "absent.onnx"),
         (["inspect", "x.npy"], "x.npy"),
-        (["inspect", "unsupported.onnx"], "Feather"),
+        (["bench", "unsupported.onnx"], "Feather"),
+        (["check", "unsupported.onnx"], "Feather"),
+        (["inspect", "dense.onnx", "--shape", "2,4"], "[2, 4]"),
+        (["inspect", "dense.onnx", "--draw", "absent/graph.svg"], "cannot write"),
+        (["profile", "dense.onnx", "-n", "1", "--trace", "absent/trace.json"], "cannot write"),
+        (["bench", "dense.onnx", "."], "takes one file"),
+        (["bench", "dense.onnx", "-s", "100000,3", "--max-tensor-bytes", "1MB"], "max_tensor_bytes"),
+        (["inspect", "dense.onnx", "--max-nodes", "1"], "max_nodes"),
+        (["bench", "slow.onnx", "-s", "2000,2000", "--timeout", "0.05"], "timeout"),
         (["run", "dense.onnx"], "input 'x' needs"),
         (["run", "dense.onnx", "absent.npy"], "cannot read 'absent.npy'"),
-        (["run", "dense.onnx", "."], "cannot read '.'"),
+        (["run", "dense.onnx", "empty"], "holds no pictures"),
         (["run", "dense.onnx", "dense.onnx"], "not an .npy, PNG or JPEG"),
         (["run", "dense.onnx", "short.npy"], "truncated"),
         (["run", "dense.onnx", "complex.npy"], "real numbers"),
@@ -164,7 +147,7 @@ def test_control_characters_in_names_are_escaped():
         (["run", "dense.onnx", "short.jpg"], "JPEG"),
         (["run", "dense.onnx", "whole.png"], "four axes"),
         (["run", "dense.onnx", "z=x.npy"], "no input named 'z'"),
-        (["run", "dense.onnx", "x.npy", "x.npy"], "no input left"),
+        (["run", "two.onnx", "x.npy", "x.npy", "x.npy"], "no input left"),
         (["run", "dense.onnx", "x.npy", "-s", "1,3"], "--shape says [1, 3]"),
         (["run", "dense.onnx", "x.npy", "-o", "absent/out.npz"], "cannot write"),
         (["bench", "dense.onnx", "--shape", "1,,3"], "not a shape"),
@@ -174,6 +157,9 @@ def test_control_characters_in_names_are_escaped():
 def test_a_failure_names_its_cause(folder, arguments, cause):
     onnx.save(models.unsupported(), "unsupported.onnx")
     onnx.save(models.identity(shape=["n", "m"]), "free.onnx")
+    onnx.save(models.two_ways(), "two.onnx")
+    onnx.save(models.slow(), "slow.onnx")
+    (folder / "empty").mkdir()
     for name, array in {"complex": X.astype(complex), "int": X.astype(np.int32), "wide": X.T}.items():
         np.save(name, array)
     (folder / "short.npy").write_bytes((folder / "x.npy").read_bytes()[:-1])
@@ -183,30 +169,65 @@ def test_a_failure_names_its_cause(folder, arguments, cause):
     assert cause in failure(*arguments)
 
 
-@pytest.mark.parametrize("arguments", [[], ["row"], ["merge", "dense.onnx"], ["bench", "dense.onnx", "--fit", "x"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["row"],
+        ["merge", "dense.onnx"],
+        ["bench", "dense.onnx", "--fit", "x"],
+        ["inspect", "dense.onnx", "--draw", "x.png"],
+    ],
+)
 def test_a_wrong_command_line_has_its_own_status(arguments):
     assert "--help" in failure(*arguments, status=2)
 
 
-def test_check_finds_the_layer_that_causes_the_error():
-    random = np.random.default_rng(0)
-    weights = {name: random.standard_normal((64, 64), np.float32) for name in "abc"}
-    # Layer b ignores a channel whose huge values leave few bits for the others.
-    weights["a"][:, 0] *= 1000
-    weights["b"][0] = 0
-    nodes = [("MatMul", [x, w], y, {"name": w}) for x, w, y in zip("xpq", "abc", "pqy", strict=True)]
-    onnx.save(models.model(nodes, [models.port("x", [8, 64])], [models.port("y")], **weights), "three.onnx")
-    np.save("x.npy", random.standard_normal((8, 64), np.float32))
-    command = ["check", "three.onnx", "x.npy", "--precision", "int16", "--runs", "1"]
+def test_the_examples_in_the_help_run(folder):
+    stand_ins.write(folder)
+    np.save("x.npy", np.zeros((1, 3, 224, 224), np.float32))
+    (folder / "labels.txt").write_text("cat\n")
+    assert text("--version") == oarlock.__version__ + "\n"
+    for command in ([], ["inspect"], ["run"], ["bench"], ["profile"], ["check"], ["merge"], ["doctor"]):
+        about = text(*command, "--help")
+        examples = re.findall(r"^  oarlock (.*)", about, re.MULTILINE)
+        assert examples and "Exit status" in about
+        for example in examples:
+            done = subprocess.run(["oarlock", *shlex.split(example)], capture_output=True)
+            assert done.returncode == 0 or (done.returncode == 3 and "cuda" in example), example
 
-    found = report(*command)
-    assert found["speedup"] > 0 and not found["made_up"]
-    assert found["outputs"][0]["error"] > 1e-3
-    assert found["layers"][0]["names"] == ["b"] and len(found["layers"]) == 3
-    assert report(*command, "--fp32-layer", "b")["outputs"][0]["error"] < 3e-4
-    assert "(3 layers)" in text(*command, "--trials", "0")
-    assert "no layer 'd'" in failure(*command, "--fp32-layer", "d")
-    assert "--precision" in failure("check", "three.onnx", status=2)
 
-    kept = oarlock.Model("three.onnx", precision="int16", fp32_layers="b")
-    assert [step.backend for step in kept.steps()] == ["cpu int16", "cpu", "cpu int16"]
+def test_progress_is_shown_only_on_a_terminal():
+    command = ["oarlock", "bench", "dense.onnx", "--seconds", "1.2", "--json"]
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal) as shown:
+        assert subprocess.run(command, capture_output=True).stderr == b""
+        assert json.load(shown.stdout)["runs"] > 0
+    os.close(terminal)
+    assert re.fullmatch(rb"([a-z]+: (\d+%, )?\d+ s\r +\r)+", os.read(screen, 4096))
+    os.close(screen)
+
+
+def test_verbose_shows_the_log():
+    done = subprocess.run(["oarlock", "run", "dense.onnx", "x.npy", "-v"], capture_output=True, check=True)
+    assert b"loaded 'dense.onnx'" in done.stderr
+
+
+def test_doctor(folder, monkeypatch):
+    monkeypatch.setenv("OARLOCK_MAX_ISA", "baseline")
+    monkeypatch.setenv("OARLOCK_MODULE_PATH", str(folder))
+    (folder / "liboarlock_onednn.so").write_text("not a library")
+    found = bad_news("doctor", "--device", "cuda")
+    assert found == report("doctor")
+    assert (found["cpu"], found["threads"]) == ("sse2", oarlock.Model("dense.onnx").threads)
+    assert [(module["name"], module["found"]) for module in found["modules"]] == [
+        ("oarlock_cuda", False),
+        ("oarlock_onednn", True),
+    ]
+    cpu, onednn, gpu = found["devices"]
+    assert cpu["usable"] and "int16" in cpu["precisions"] and "bf16" not in cpu["precisions"]
+    assert not onednn["usable"] and "cannot load the module" in onednn["problem"]
+    assert not gpu["usable"] and f"{folder}/liboarlock_cuda.so' is missing" in gpu["problem"] in text("doctor")
+
+    monkeypatch.setenv("OARLOCK_MAX_ISA", "mmx")
+    assert "OARLOCK_MAX_ISA is 'mmx'" in bad_news("doctor")["devices"][0]["problem"]

@@ -222,9 +222,10 @@ class Converter {
     for (const NodeId id : body_.needed()) {
       const bool is_constant = body_[id].op == "Const";
       if (!is_constant && body_[id].op != "VarHandleOp" && !body_[id].op.starts_with("Variable")) continue;
-      const proto::Value* dtype = find_attribute(*body_[id].source, "dtype");
+      const proto::Value* dtype = find_attribute(*body_[id].source, is_constant ? "value" : "dtype");
       const proto::Value* value = find_attribute(*body_[id].source, is_constant ? "value" : "shape");
-      if (dtype == nullptr || value == nullptr || std::ranges::count(kFloats, dtype->type()) == 0) continue;
+      if (dtype == nullptr || value == nullptr) continue;
+      if (std::ranges::count(kFloats, is_constant ? dtype->tensor().dtype() : dtype->type()) == 0) continue;
       double count = 1;
       for (const auto& axis : (is_constant ? value->tensor().tensor_shape() : value->shape()).dim()) {
         count *= static_cast<double>(axis.size());
