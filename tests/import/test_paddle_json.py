@@ -49,6 +49,11 @@ def test_folder_runs(text, tmp_path):
     np.testing.assert_allclose(actual / 1e20, (x @ WEIGHTS["w2"] + WEIGHTS["w10"]) * 1.25 - 0.5, atol=1e-5)
 
 
+def test_a_parameter_that_is_not_persistable_has_no_record():
+    state = {"#": "p", "A": [0, 1, 1, "dropout_state"], "O": result(20, ()), "OA": [0, 1, 0]}
+    assert oarlock.Model(document([state, *OPERATORS]), combined(WEIGHTS)).outputs[0].name == "y"
+
+
 def test_every_truncation_is_an_error():
     text = document()
     for length in range(16, len(text)):

@@ -177,7 +177,8 @@ class Reader {
     if (kind == "p") {
       const std::string name = source.at("A").at(3).string();
       define(source.at("O"), name);
-      program_.variables[name].is_weight = true;
+      // The first flag is `persistable`. A recurrent layer's dropout state lacks it, and has no record in the weights.
+      program_.variables[name].is_weight = source["OA"].is_null() || source["OA"].at(0).integer() != 0;
     } else if (kind == "1.data" || kind == "1.feed") {
       define(source.at("O").at(0), program_.inputs.emplace_back(attribute_of(source, "name").string()));
     } else if (kind == "1.fetch") {
