@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.dev.paths import ROOT
 
-C_FAMILY = (".c", ".cc", ".h", ".cu", ".cuh")
+C_FAMILY = (".c", ".cc", ".h", ".hpp", ".cu", ".cuh")
 
 
 def all_files() -> list[Path]:
