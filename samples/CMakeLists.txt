@@ -1,4 +1,5 @@
 add_subdirectory(classify)
+add_subdirectory(faces)
 add_subdirectory(phone)
 add_subdirectory(legacy)
 
