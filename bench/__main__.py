@@ -60,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
     for part, about in (
         ("bindings", "what each language adds to a run"),
+        ("paddle-inference", "the PD_* calls beside the C API and Paddle Inference"),
         ("pictures", "preprocessing beside OpenCV"),
         ("scaling", "Paddle's box suppression and sequences at ten times their usual size"),
     ):
@@ -108,7 +109,7 @@ def main() -> int:
     args = parse_arguments()
     runtimes = choose_runtimes(args)
     if args.part:
-        print(importlib.import_module(f"bench.{args.part}").report())
+        print(importlib.import_module(f"bench.{args.part.replace('-', '_')}").report())
         return 0
     peak_gflops = native.peak_gflops(args.isa)
     rows = []

@@ -14,6 +14,7 @@ from tools.dev import conda
 from tools.dev.paths import DEPS, ROOT
 
 REPEATS = 1000
+DROP_IN = "paddle_inference"
 
 
 class Buffer(ctypes.Structure):
@@ -46,6 +47,9 @@ def peak_gflops(isa: str | None) -> float:
 
 
 def _headers_and_library(runtime: str) -> tuple[Path, Path]:
+    if runtime == DROP_IN:
+        library = _headers_and_library(OURS)[1].with_name("libpaddle_inference_c.so")
+        return ROOT / "companions" / "paddle_inference_c" / "include", library
     package = RUNTIMES[runtime].folder()
     if runtime == OURS:
         return ROOT / "capi" / "include", package / RUNTIMES[runtime].library
@@ -58,11 +62,11 @@ def _headers_and_library(runtime: str) -> tuple[Path, Path]:
     return next(prefix.rglob("onnxruntime_c_api.h")).parent, next(package.glob("capi/libonnxruntime.so*"))
 
 
-def load(runtime: str, graph: Path, inputs: Arrays, outputs: Arrays) -> Run:
-    """A function that runs the model REPEATS times on `inputs`. `outputs` gives the result's name and shape."""
+def load(runtime: str, graph: Path, inputs: Arrays, outputs: Arrays, repeats: int = REPEATS) -> Run:
+    """A function that runs the model `repeats` times on `inputs`. `outputs` gives the result's name and shape."""
     headers, library = _headers_and_library(runtime)
     ctypes.CDLL(str(library))
-    caller = _compile(runtime, "-isystem", headers, library)
+    caller = _compile(runtime, "-isystem", headers, "-I", ROOT / "capi" / "include", library)
     arrays = {**inputs, **{name: np.zeros_like(array) for name, array in outputs.items()}}
     buffers = [
         Buffer(name.encode(), array.ctypes.data, (ctypes.c_int64 * array.ndim)(*array.shape), array.ndim, array.nbytes)
@@ -72,7 +76,7 @@ def load(runtime: str, graph: Path, inputs: Arrays, outputs: Arrays) -> Run:
         raise RuntimeError("its C API could not load the model")
 
     def run(_: Arrays) -> list[np.ndarray]:
-        if caller.caller_repeat(REPEATS):
+        if caller.caller_repeat(repeats):
             raise RuntimeError("its C API could not run the model")
         return [arrays[name] for name in outputs]
 

@@ -1,8 +1,8 @@
-"""Writes the files of exports/ from the public headers. Run it as `./dev exports`."""
+"""Writes the files of exports/ and the reference pages from the public headers. Run it as `./dev exports`."""
 
 from pathlib import Path
 
-from exports.generator import baseline, csharp, linker
+from exports.generator import baseline, csharp, linker, reference
 from exports.generator.headers import Api
 from exports.generator.libraries import EXPORTS, MAIN, Library
 
@@ -25,6 +25,7 @@ def generate(library: Library) -> dict[Path, str]:
         EXPORTS / f"{library.stem}.map": linker.version_script(api),
         EXPORTS / f"{library.stem}.apple.txt": linker.apple_list(api),
         library.csharp: csharp.declarations(api, library.name),
+        library.reference: reference.page(library.name, library.read_headers()),
         library.baseline: baseline.extended(_baseline(library), api),
     }
 

@@ -43,11 +43,15 @@ class Api:
 def parse(text: str) -> Api:
     text = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)
     api = Api(strings=dict(re.findall(r'^#define (PADDLE_\w+) "(.*)"', text, re.MULTILINE)))
-    text = re.sub(r"#ifdef __cplusplus\n(?s:.*?)#endif|^#.*", "", text, flags=re.MULTILINE)
-    for declaration in re.findall(r"(?:[^;{]|\{[^}]*\})+", text):
+    for declaration in re.findall(r"(?:[^;{]|\{[^}]*\})+", without_directives(text)):
         if declaration.strip():
             _add(api, " ".join(declaration.split()))
     return api
+
+
+def without_directives(text: str, keep: str = "$") -> str:
+    """Also without what only C++ sees. Directives that match `keep` stay."""
+    return re.sub(rf"#ifdef __cplusplus\n(?s:.*?)#endif|^(?!{keep})#.*", "", text, flags=re.MULTILINE)
 
 
 def _add(api: Api, declaration: str) -> None:

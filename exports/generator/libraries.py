@@ -17,13 +17,15 @@ class Library:
     stem: str  # With which its linker lists begin.
     baseline: Path
     csharp: Path
+    reference: Path
 
-    @property
-    def headers(self) -> list[Path]:
-        return sorted(self.include.rglob("*.h"))
+    def read_headers(self) -> dict[str, str]:
+        """The text of each, by the name under which it is included."""
+        files = sorted(self.include.rglob("*.h"))
+        return {file.relative_to(self.include).as_posix(): file.read_text(encoding="utf-8") for file in files}
 
     def read_api(self) -> Api:
-        api = parse("\n".join(header.read_text(encoding="utf-8") for header in self.headers))
+        api = parse("\n".join(self.read_headers().values()))
         api.base = None if self is MAIN else MAIN.read_api()
         return api
 
@@ -34,12 +36,14 @@ MAIN = Library(
     "paddle_capi",
     EXPORTS / "baseline.txt",
     EXPORTS / "NativeMethods.g.cs",
+    ROOT / "docs" / "reference.md",
 )
 
 
 def _companion(script: Path) -> Library:
     [name] = re.findall(r"^oarlock_add_companion\((\w+)", script.read_text(encoding="utf-8"), re.MULTILINE)
-    return Library(name, script.parent / "include", name, EXPORTS / f"{name}.baseline.txt", EXPORTS / f"{name}.g.cs")
+    generated = (EXPORTS / f"{name}.baseline.txt", EXPORTS / f"{name}.g.cs", ROOT / "docs" / f"reference-{name}.md")
+    return Library(name, script.parent / "include", name, *generated)
 
 
 # By the name of the folder.

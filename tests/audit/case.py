@@ -10,6 +10,18 @@ INPUT = _random.standard_normal((1, 8, 29, 31), dtype=np.float32)
 _WEIGHTS = _random.standard_normal((19, 8, 3, 3), dtype=np.float32) / np.float32(8)
 _windows = np.lib.stride_tricks.sliding_window_view(INPUT.astype(np.float64), (3, 3), axis=(2, 3))
 EXPECTED = np.maximum(np.einsum("nchwij,ocij->nohw", _windows, _WEIGHTS), 0).astype(np.float32)
+IS_EXPECTED = """
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+static int is_expected(const float* values, uint64_t count) {
+  if (count != COUNT(kExpected)) return 0;
+  for (size_t i = 0; i < COUNT(kExpected); ++i) {
+    const float error = values[i] - kExpected[i];
+    if (!(error > -1e-4f && error < 1e-4f)) return 0;
+  }
+  return 1;
+}
+"""
 
 
 def model_bytes():
@@ -26,6 +38,7 @@ def model_bytes():
 def write(folder):
     """Writes the case as files, and as case.h for a client that has no C runtime to read files with."""
     (folder / MODEL_NAME).write_bytes(model_bytes())
+    (folder / "é.onnx").write_bytes(model_bytes())
     (folder / "model.onnx").write_bytes(model_bytes())
     INPUT.tofile(folder / "input.bin")
     EXPECTED.tofile(folder / "expected.bin")
@@ -36,6 +49,7 @@ def write(folder):
         f"static const int64_t kInputShape[] = {{{','.join(map(str, INPUT.shape))}}};\n"
         f"static float input[] = {{{_floats(INPUT)}}};\n"
         f"static const float kExpected[] = {{{_floats(EXPECTED)}}};\n"
+        f"{IS_EXPECTED}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 
 import numpy as np
@@ -36,6 +37,27 @@ def test_other_compilers_link_the_shared_library(tree, work, compiler):
 def test_clang_and_lld_link_the_static_library(tree, work):
     link = ("-fuse-ld=lld", "-lpaddle_capi_whole", *tree.static_dependencies)
     tree.run(work, tree.build(work, "client.c", *link, compiler="clang"))
+
+
+@pytest.mark.parametrize("library", ["-lpaddle_capi_shared", "-lpaddle_capi_whole"])
+def test_the_cxx_wrapper(tree, work, library):
+    if tree.target.is_windows and library.endswith("shared"):
+        link = ("-static", tree.lib / "libpaddle_capi_shared.dll.a")
+    else:
+        link = (library, *tree.static_dependencies)
+    tree.run(work, tree.build(work, "client.cc", "-std=c++11", *link, compiler=tree.gnu("g++")))
+
+
+@pytest.mark.on("linux-x64")
+def test_the_cxx_wrapper_with_clang(tree, work):
+    tree.run(work, tree.build(work, "client.cc", compiler="clang++"))
+
+
+def test_the_paddle_inference_library_works_as_one_file(tree, work):
+    program = tree.build(work, "paddle_inference.c", "-lpaddle_inference_c")
+    shutil.copy(tree.library("paddle_inference_c"), work)
+    env = {**tree.target.environment(), "LD_LIBRARY_PATH": str(work)}
+    output_of(*tree.target.emulator, program, cwd=work, env=env)
 
 
 @pytest.mark.on("windows")

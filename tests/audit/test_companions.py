@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize("folder", COMPANIONS)
 def write_client(folder, work):
     """A program that needs every function of the companion, and calls none."""
     library = COMPANIONS[folder]
-    includes = "".join(f"#include <{header.relative_to(library.include).as_posix()}>\n" for header in library.headers)
+    includes = "".join(f"#include <{header}>\n" for header in library.read_headers())
     table = ", ".join(f"(void (*)(void)){name}" for name in library.read_api().names)
     (work / "main.c").write_text(
         f"{includes}int main(void) {{ void (*volatile all[])(void) = {{{table}}}; return all[0] == 0; }}\n"

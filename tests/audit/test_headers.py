@@ -1,9 +1,9 @@
 import pytest
 
 from exports.generator.libraries import LIBRARIES, MAIN
-from tests.audit.tree import output_of
+from tests.audit.tree import PROGRAMS, output_of
 
-HEADERS = [header.relative_to(library.include).as_posix() for library in LIBRARIES for header in library.headers]
+HEADERS = [header for library in LIBRARIES for header in library.read_headers()]
 STANDARDS = ["c99", "c11", "c++11", "c++14", "c++17", "c++20"]
 STRICT = ["-fsyntax-only", "-Werror", "-Wall", "-Wextra", "-pedantic", "-Wundef", "-Wshadow", "-Wconversion"]
 MACROS = "#define min(a, b) ((a) < (b) ? (a) : (b))\n#define max(a, b) ((a) > (b) ? (a) : (b))\n"
@@ -16,7 +16,7 @@ def compile_each(tree, folder, standard, texts, compiler=None):
     for file, text in zip(files, texts, strict=True):
         file.write_text(text)
     options = [*STRICT, f"-std={standard}", "-Wold-style-cast" if is_cxx else "-Wstrict-prototypes"]
-    output_of(compiler or tree.gnu("g++" if is_cxx else "gcc"), *options, f"-I{tree.include}", *files)
+    output_of(compiler or tree.gnu("g++" if is_cxx else "gcc"), *options, f"-I{tree.include}", f"-I{folder}", *files)
 
 
 def including(header):
@@ -42,6 +42,18 @@ def test_headers_compile_before_and_after_windows_h(tree, tmp_path, standard):
     compile_each(tree, tmp_path, standard, [text for h in headers for text in (WINDOWS + h, h + WINDOWS)])
 
 
+@pytest.mark.parametrize("standard", ["c++11", "c++20"])
+def test_the_cxx_wrapper_compiles_with_all_its_templates_in_use(tree, work, standard):
+    client = f'#include "{PROGRAMS / "client.cc"}"\n'
+    # libstdc++ protects itself by undefining min and max, so it is read before them. MSVC's library leaves them.
+    library = "".join(map(including, ("chrono", "functional", "stdexcept", "string", "vector")))
+    macros = f"#undef NOMINMAX\n{WINDOWS}" if tree.target.is_windows else MACROS
+    texts = [including("paddle/oarlock.hpp"), f"{library}{macros}{client}#ifndef max\n#error\n#endif\n"]
+    compile_each(tree, work, standard, texts)
+    if tree.target.name == "linux-x64":
+        compile_each(tree, work, standard, texts, "clang")
+
+
 @pytest.mark.on("linux-x64")
 @pytest.mark.parametrize("compiler", [None, "clang"])
 def test_an_old_program_may_define_its_own_paddle_error_string(tree, tmp_path, compiler):
@@ -53,4 +65,5 @@ def test_an_old_program_may_define_its_own_paddle_error_string(tree, tmp_path, c
 
 def test_capi_h_includes_every_header(tree):
     text = (tree.include / "paddle" / "capi.h").read_text(encoding="utf-8")
-    assert [header.name for header in MAIN.headers if f'#include "{header.name}"' not in text] == ["capi.h"]
+    names = [header.removeprefix("paddle/") for header in MAIN.read_headers()]
+    assert [name for name in names if f'#include "{name}"' not in text] == ["capi.h"]

@@ -5,9 +5,11 @@ import shlex
 import textwrap
 from dataclasses import dataclass
 
+from exports.generator.libraries import LIBRARIES
 from tools.dev.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The reference pages hold only declarations, and tests/exports holds those to the headers.
+PAGES = [ROOT / "README.md", *sorted({*(ROOT / "docs").glob("*.md")} - {library.reference for library in LIBRARIES})]
 BLOCK = re.compile(
     r"^(?:<!-- given\s(?P<given>(?:(?!-->).)*)-->\n)?(?P<indent> *)```(?P<info>[^\n]*)\n(?P<code>.*?)^ *```$"
     r"(?:\n\n```text\n(?P<output>.*?)^```$)?",

@@ -42,6 +42,16 @@ def test_headers_keep_the_baseline(library):
     assert generator.broken_promises(library) == []
 
 
+@each_library
+def test_the_reference_has_every_name_and_comment(library):
+    api, page = library.read_api(), library.reference.read_text(encoding="utf-8").replace("\\", "")
+    names = [*api.names, *api.handles, *api.aliases, *api.structs, *api.enumerators, *api.callbacks, *api.strings]
+    code = "".join(re.findall(r"```c\n(.*?)```", page, re.DOTALL))
+    assert set(names) <= set(re.findall(r"\w+", code))
+    for header in library.read_headers().values():
+        assert all(line in page for line in re.findall(r"^// (.*)\n(?=PD_API|typedef)", header, re.MULTILINE))
+
+
 def test_project_version_is_that_of_the_headers():
     project = (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
     assert re.search(r"project\(Oarlock VERSION (\S+)", project)[1] == generator.read_api().strings["PADDLE_VERSION"]

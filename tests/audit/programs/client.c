@@ -3,17 +3,6 @@
 
 #include "case.h"
 
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-
-static int is_expected(const float* values, uint64_t count) {
-  if (count != COUNT(kExpected)) return 0;
-  for (size_t i = 0; i < COUNT(kExpected); ++i) {
-    const float error = values[i] - kExpected[i];
-    if (!(error > -1e-4f && error < 1e-4f)) return 0;
-  }
-  return 1;
-}
-
 static int is_refusal(paddle_status* status) {
   const int has_cause = paddle_status_code(status) != PADDLE_CODE_INTERNAL && paddle_status_message(status)[0] != '\0';
   paddle_status_destroy(status);

@@ -1,4 +1,4 @@
-"""Regenerate the export lists and the C# declarations after a change to the public headers."""
+"""Regenerate the export lists, the C# declarations and the C reference after a change to the public headers."""
 
 import argparse
 
