@@ -49,7 +49,7 @@ def test_the_reference_has_every_name_and_comment(library):
     code = "".join(re.findall(r"```c\n(.*?)```", page, re.DOTALL))
     assert set(names) <= set(re.findall(r"\w+", code))
     for header in library.read_headers().values():
-        assert all(line in page for line in re.findall(r"^// (.*)\n(?=PD_API|typedef)", header, re.MULTILINE))
+        assert all(line in page for line in re.findall(r"^// +(.*)\n(?=PD_API|typedef)", header, re.MULTILINE))
 
 
 def test_project_version_is_that_of_the_headers():
