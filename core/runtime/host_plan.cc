@@ -8,6 +8,7 @@
 #include "core/base/memory.h"
 #include "core/graph/inference.h"
 #include "core/runtime/arena.h"
+#include "core/runtime/join_steps.h"
 #include "core/runtime/resolve.h"
 #include "core/runtime/samples.h"
 
@@ -67,8 +68,6 @@ class Planner {
   }
 
   void choose_instructions(std::span<const NodeState> states) {
-    const std::vector<uint32_t> reads = count_reads(states);
-    std::vector<size_t> producers(reads.size(), kNone);  // The steps that their one reader could absorb.
     plan_->instructions.reserve(states.size());
     for (size_t index = 0; index < states.size(); ++index) {
       if (states[index] == NodeState::kFolded) continue;
@@ -84,27 +83,9 @@ class Planner {
         next.step = plan_step(program_, index, plan_->values);
         if (next.step) next.kind = Instruction::Kind::kStep;
       }
-      if (next.step) absorb_producers(next, producers);
-      if (next.step && node.outputs.size() == 1 && reads[node.outputs[0]] == 1) {
-        producers[node.outputs[0]] = plan_->instructions.size();
-      }
       plan_->instructions.push_back(std::move(next));
     }
-    std::erase_if(plan_->instructions, [](const Instruction& instruction) { return instruction.nodes.empty(); });
-  }
-
-  // An absorbed step moves to its reader's place, and leaves an empty instruction.
-  void absorb_producers(Instruction& reader, std::span<const size_t> producers) {
-    for (size_t input = reader.inputs.size(); input-- > 0;) {
-      const ValueId link = reader.inputs[input];
-      if (producers[link] == kNone) continue;
-      Instruction& producer = plan_->instructions[producers[link]];
-      if (!reader.step->absorb(*producer.step, link)) continue;
-      const auto place = reader.inputs.erase(reader.inputs.begin() + static_cast<ptrdiff_t>(input));
-      reader.inputs.insert(place, producer.inputs.begin(), producer.inputs.end());
-      reader.nodes.insert(reader.nodes.begin(), producer.nodes.begin(), producer.nodes.end());
-      producer = {};
-    }
+    join_steps(*plan_, graph_, count_reads(states));
   }
 
   // Finds each value's buffer, how long it lives, and whether it has to be a tensor.

@@ -52,9 +52,9 @@ class Step {
   virtual double flops() const { return 0; }
   // Whether the step's output may be written over this input, given that both have the same size.
   virtual bool may_overwrite(ValueId /*input*/) const { return false; }
-  // Offers an earlier step whose only output, `link`, this one alone reads. By returning true this step takes over
-  // its work, and promises never to touch the memory of `link`.
-  virtual bool absorb(Step& /*producer*/, ValueId /*link*/) { return false; }
+  // Offers an earlier step whose only output, `link`, is read `reads` times, all by this step and those that it has
+  // absorbed. By returning true this step takes over its work, and promises never to touch the memory of `link`.
+  virtual bool absorb(Step& /*producer*/, ValueId /*link*/, size_t /*reads*/) { return false; }
 };
 
 class Kernel {

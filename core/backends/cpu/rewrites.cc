@@ -1,5 +1,6 @@
 #include "core/backends/cpu/rewrites.h"
 
+#include "core/backends/cpu/merge_heads.h"
 #include "core/backends/cpu/operators/conv.h"
 #include "core/backends/cpu/quantization.h"
 #include "core/backends/reference/reference.h"
@@ -29,6 +30,7 @@ void read_planes(Rewriter& rewriter, const Node& node) {
 void rewrite_for_cpu(Graph& graph) {
   Rewriter::run(graph, reference::evaluate, &read_planes);
   fuse_quantization(graph);
+  merge_heads(graph);
 }
 
 }  // namespace oarlock::cpu

@@ -25,6 +25,9 @@ struct ImageShape {
   size_t row_floats() const { return width * channels; }
   size_t image_floats() const { return height * row_floats(); }
   size_t floats() const { return images * image_floats(); }
+  // Whether threads should divide it by columns. Slices of a few rows, as a line of text gives, would each need most
+  // of their neighbours' pixels, and moving those between cores takes longer than computing them.
+  bool is_sliced_by_columns(size_t slices) const { return images == 1 && width >= 4 * height && height <= 16 * slices; }
   friend bool operator==(const ImageShape&, const ImageShape&) = default;
 };
 
@@ -48,17 +51,25 @@ struct ImageView {
 struct StageCall {
   const StepContext& context;
   size_t image;
-  Range rows;  // Of the output, which does not wrap within them.
+  Range rows;     // Of the output, which does not wrap within them.
+  Range columns;  // All of them, unless StageInfo::can_slice_columns. A pointwise stage gets a slice of one row only.
   Share share;
   const ImageView* inputs;  // One for each of StageInfo::inputs.
   ImageView output;
   std::byte* scratch;
+
+  size_t pixels() const { return rows.size() * columns.size(); }
+  // These two start at the call's first pixel. The input has to be aligned.
+  OutRows input_pixels(size_t input) const { return inputs[input].pixels(rows.begin).from(columns.begin); }
+  OutRows output_pixels() const { return output.pixels(rows.begin).from(columns.begin); }
 };
 
 struct StageInput {
   ValueId value;
   ImageShape shape;
   bool can_stream = true;  // Whether it may arrive band by band, in a ring.
+  // Each output pixel reads only the same pixel of this input, which then never wraps within a call.
+  bool is_aligned = false;
 };
 
 // What a pipeline needs to know to schedule a stage.
@@ -71,8 +82,8 @@ struct StageInfo {
   size_t row_multiple = 1;  // Bands that are not a multiple of this waste work.
   size_t least_pixels = 1;  // And so do bands smaller than this.
   size_t max_shares = 1;    // How many ways its output channels can be divided among threads.
-  // Each output pixel comes from the same pixel of the inputs. Such a stage is never given inputs that wrap.
-  bool is_pointwise = false;
+  bool is_pointwise = false;         // Every input is aligned, and columns can be sliced.
+  bool can_slice_columns = false;    // Whether it heeds StageCall::columns.
   bool treats_images_alike = false;  // A pointwise stage can then take a batch as one tall image.
   bool needs_dense_input = false;    // Whether pixels must have no gaps between them.
   bool needs_dense_output = false;
@@ -91,8 +102,10 @@ class Stage {
   virtual ~Stage() = default;
 
   const StageInfo& info() const { return info_; }
-  // The rows of the inputs, within the image, that these rows of the output need. They never move back up.
+  // The rows that these rows of the output need, within the image, of the inputs that are not aligned. They never move
+  // back up.
   virtual Range input_rows(Range rows) const { return rows; }
+  virtual Range input_columns(Range columns) const { return columns; }
   // Called once, with the tallest band that it will be asked for. Returns the scratch bytes for one thread.
   virtual size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) { return 0; }
   // Called on each thread before its first band of an image. The scratch memory then stays the stage's own.

@@ -4,16 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "core/backends/cpu/kernels/rows.h"
 #include "core/base/checked.h"
 #include "core/base/memory.h"
 
 namespace oarlock::cpu {
-
-struct Range {
-  size_t begin = 0;
-  size_t end = 0;
-  size_t size() const { return end - begin; }
-};
 
 // One of `count` nearly equal parts.
 struct Share {

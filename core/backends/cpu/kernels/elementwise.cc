@@ -223,9 +223,27 @@ void binary(BinaryKind kind, const Operand& a, const Operand& b, OutRows output,
                                             is_flat ? rows * columns : columns);
 }
 
+void plain_lstm(float* gates, const float* input, float* cell, float* hidden, size_t units) {
+  // In each pass the vectors do not wait for one another.
+  for (size_t i = 0; i < 3 * units; i += kLanes) {
+    const Part part = part_at(i, 3 * units);
+    part.store(sigmoid(hn::Add(part.load(gates + i), part.load(input + i))), gates + i);
+  }
+  for (size_t i = 0; i < units; i += kLanes) {
+    const Part part = part_at(i, units);
+    const Vec candidate = hyperbolic_tangent(hn::Add(part.load(gates + 3 * units + i), part.load(input + 3 * units + i)));
+    const Vec kept = hn::Mul(part.load(cell + i), part.load(gates + 2 * units + i));
+    part.store(hn::MulAdd(candidate, part.load(gates + i), kept), cell + i);
+  }
+  for (size_t i = 0; i < units; i += kLanes) {
+    const Part part = part_at(i, units);
+    part.store(hn::Mul(hyperbolic_tangent(part.load(cell + i)), part.load(gates + units + i)), hidden + i);
+  }
+}
+
 }  // namespace
 
-const ElementwiseKernels kElementwise = {has_unary, has_binary, unary, binary};
+const ElementwiseKernels kElementwise = {has_unary, has_binary, unary, binary, plain_lstm};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

@@ -18,6 +18,8 @@ struct ElementwiseKernels {
   bool (*has_binary)(op::BinaryKind kind);
   void (*unary)(const op::Unary& unary, InRows input, OutRows output, size_t rows, size_t columns);
   void (*binary)(op::BinaryKind kind, const Operand& a, const Operand& b, OutRows output, size_t rows, size_t columns);
+  // One step of an LSTM with the usual activations and no options, after its product. It overwrites the gates.
+  void (*plain_lstm)(float* gates, const float* input, float* cell, float* hidden, size_t units);
 };
 
 OARLOCK_DECLARE_FOR_EACH_ISA(extern const ElementwiseKernels kElementwise;)

@@ -107,6 +107,41 @@ struct Prefetcher {
   size_t stride;
 };
 
+template <class Arithmetic, size_t kRows, size_t kVectors, size_t kFold>
+HWY_INLINE void add_step(const float* const* starts, ptrdiff_t offset, const float* step,
+                         typename Arithmetic::Sum* sums) {
+  Vec weights[kVectors];
+  OARLOCK_UNROLL
+  for (size_t v = 0; v < kVectors; ++v) weights[v] = load(step + v * kLanes);
+  OARLOCK_UNROLL
+  for (size_t r = 0; r < kRows; ++r) {
+    const Vec value = repeat<kFold>(starts[r] + offset);
+    OARLOCK_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      sums[r * kVectors + v] = Arithmetic::multiply_add(value, weights[v], sums[r * kVectors + v]);
+    }
+  }
+}
+
+// A lone row has too few sums to hide the latency of its multiply-adds, so consecutive steps go to different ones.
+// This takes all but the last few steps.
+template <class Arithmetic, size_t kVectors, size_t kFold>
+HWY_INLINE void add_steps_in_chains(const float* const* start, const int32_t*& depth, const int32_t* depth_end,
+                                    const float*& step, Vec* sums) {
+  constexpr size_t kChains = kRegisters == 8 || kVectors == 4 ? 2 : (kVectors == 3 ? 3 : 4);
+  Vec others[(kChains - 1) * kVectors];
+  OARLOCK_UNROLL
+  for (Vec& sum : others) sum = hn::Zero(kFloats);
+  while (depth_end - depth > static_cast<ptrdiff_t>(kChains * kFold)) {
+    OARLOCK_UNROLL
+    for (size_t chain = 0; chain < kChains; ++chain, depth += kFold, step += kVectors * kLanes) {
+      add_step<Arithmetic, 1, kVectors, kFold>(start, *depth, step, chain == 0 ? sums : others + (chain - 1) * kVectors);
+    }
+  }
+  OARLOCK_UNROLL
+  for (size_t i = 0; i < (kChains - 1) * kVectors; ++i) sums[i % kVectors] = hn::Add(sums[i % kVectors], others[i]);
+}
+
 // Computes `tiles` tiles of kRows rows each, from `row` on.
 template <class Arithmetic, size_t kRows, size_t kVectors, size_t kFold>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t tiles, Prefetcher& prefetcher) {
@@ -137,19 +172,11 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
 
     const float* step = product.panel;
     const int32_t* depth = left.depth_offsets;
+    if constexpr (kRows == 1 && !Arithmetic::kIsInteger) {
+      add_steps_in_chains<Arithmetic, kVectors, kFold>(starts, depth, depth_end, step, sums);
+    }
     do {
-      const ptrdiff_t offset = *depth;
-      Vec weights[kVectors];
-      OARLOCK_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) weights[v] = load(step + v * kLanes);
-      OARLOCK_UNROLL
-      for (size_t r = 0; r < kRows; ++r) {
-        const Vec value = repeat<kFold>(starts[r] + offset);
-        OARLOCK_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) {
-          sums[r * kVectors + v] = Arithmetic::multiply_add(value, weights[v], sums[r * kVectors + v]);
-        }
-      }
+      add_step<Arithmetic, kRows, kVectors, kFold>(starts, *depth, step, sums);
       if constexpr (kPrefetches) {
         prefetch_to_l2(upcoming);
         upcoming += upcoming_stride;

@@ -119,9 +119,31 @@ void interleave(InRows input, size_t rows, size_t columns, float* output, size_t
   }
 }
 
+// The reverse, for at least kLanes pixels.
+void deinterleave(const float* input, size_t pixels, size_t channels, OutRows output) {
+  for (size_t next = 0; next < pixels; next += kLanes) {
+    const size_t pixel = std::min(next, pixels - kLanes);
+    Vec planes[4] = {hn::Zero(kFloats), hn::Zero(kFloats), hn::Zero(kFloats), hn::Zero(kFloats)};
+    const float* from = input + pixel * channels;
+    if (channels == 2) {
+      hn::LoadInterleaved2(kFloats, from, planes[0], planes[1]);
+    } else if (channels == 3) {
+      hn::LoadInterleaved3(kFloats, from, planes[0], planes[1], planes[2]);
+    } else {
+      hn::LoadInterleaved4(kFloats, from, planes[0], planes[1], planes[2], planes[3]);
+    }
+    OARLOCK_UNROLL
+    for (size_t row = 0; row < 4; ++row) {
+      if (row < channels) store(planes[row], output.row(row) + pixel);
+    }
+  }
+}
+
 void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
   if (rows <= 4 && output.stride == rows && columns >= kLanes)
     return interleave(input, rows, columns, output.data, rows);
+  if (columns >= 2 && columns <= 4 && input.stride == columns && rows >= kLanes)
+    return deinterleave(input.data, rows, columns, output);
   constexpr size_t kStrip = 64;  // Of input rows, so that whole cache lines of the output are written together.
   for (size_t strip = 0; strip < rows; strip += kStrip) {
     for (size_t column = 0; column < columns; column += kLanes) {

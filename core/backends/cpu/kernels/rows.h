@@ -4,6 +4,12 @@
 
 namespace oarlock::cpu {
 
+struct Range {
+  size_t begin = 0;
+  size_t end = 0;
+  size_t size() const { return end - begin; }
+};
+
 // Rows of elements, `stride` elements apart.
 template <class T>
 struct Strided {

@@ -14,8 +14,8 @@ void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t f
   const WindowAxis& across = row.across;
   const size_t tap_stride = static_cast<size_t>(across.dilation) * row.pixel_stride;
   const auto kernel = static_cast<size_t>(across.kernel);
-  for (ptrdiff_t x = 0; x < across.output; ++x) {
-    const WindowAxis::Taps taps = across.taps(x);
+  for (size_t x = row.columns.begin; x < row.columns.end; ++x) {
+    const WindowAxis::Taps taps = across.taps(static_cast<ptrdiff_t>(x));
     for (size_t channel = first_channel; channel < row.channels; channel += kLanes) {
       const Part part = part_at(channel, row.channels);
       const float* block = filter.blocks + channel / kLanes * filter.block_stride;
@@ -31,7 +31,7 @@ void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t f
         sum[0] = hn::Add(sum[0], row_sum);
       }
       activate_in_registers(filter.activation, sum);
-      part.store(sum[0], row.output.row(static_cast<size_t>(x)) + channel);
+      part.store(sum[0], row.output.row(x) + channel);
     }
   }
 }
@@ -93,13 +93,13 @@ void depthwise_row(const WindowRow& row, const DepthwiseFilter& filter, size_t c
                    std::index_sequence<kIndices...> /*tile widths*/) {
   using Tiles = void (*)(const WindowRow&, const DepthwiseFilter&, size_t, size_t, size_t);
   static constexpr Tiles kByWidth[] = {depthwise_tiles<kKernel, kStride, kIndices + 1>...};
-  const auto pixels = static_cast<size_t>(row.across.output);
+  const size_t pixels = row.columns.size();
   size_t width = sizeof...(kIndices);
   const size_t tiles = (pixels + width - 1) / width;
   while (tiles * width > pixels) --width;
   const size_t wider = pixels - tiles * width;
-  if (wider > 0) kByWidth[width](row, filter, channels, 0, wider);
-  kByWidth[width - 1](row, filter, channels, wider * (width + 1), tiles - wider);
+  if (wider > 0) kByWidth[width](row, filter, channels, row.columns.begin, wider);
+  kByWidth[width - 1](row, filter, channels, row.columns.begin + wider * (width + 1), tiles - wider);
 }
 
 template <size_t kKernel, size_t kStride>
@@ -122,7 +122,8 @@ void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
                         try_depthwise<7, 1>(row, filter, tiled);
   if (!is_tiled || tiled < row.channels) depthwise_any(row, filter, is_tiled ? tiled : 0);
   if (!runs_in_registers(filter.activation)) {
-    kElementwise.unary(filter.activation, row.output, row.output, static_cast<size_t>(row.across.output), row.channels);
+    const OutRows pixels = row.output.from(row.columns.begin);
+    kElementwise.unary(filter.activation, pixels, pixels, row.columns.size(), row.channels);
   }
 }
 
@@ -153,9 +154,9 @@ void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_r
   // Copies, which the stores cannot alias.
   const WindowAxis across = shared_row.across;
   const WindowRow row{
-      across,           shared_row.channels, shared_row.inputs, shared_row.input_rows, shared_row.pixel_stride,
+      across, shared_row.columns, shared_row.channels, shared_row.inputs, shared_row.input_rows, shared_row.pixel_stride,
       shared_row.output};
-  for (ptrdiff_t x = 0; x < across.output; ++x) {
+  for (auto x = static_cast<ptrdiff_t>(row.columns.begin); x < static_cast<ptrdiff_t>(row.columns.end); ++x) {
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);
     const size_t divisor = divisor_rows * (counts_padding ? static_cast<size_t>(across.padded_taps(x)) : count);

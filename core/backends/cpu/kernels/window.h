@@ -1,6 +1,8 @@
 // Kernels that slide a window over each channel separately: depthwise convolution and pooling.
 #pragma once
 
+#include <algorithm>
+
 #include "core/backends/cpu/isa.h"
 #include "core/backends/cpu/kernels/rows.h"
 #include "core/graph/ops/elementwise.h"
@@ -31,6 +33,13 @@ struct WindowAxis {
   Taps taps(ptrdiff_t index) const { return taps_within(index, 0, input); }
   // How many of the taps fall inside the input or its padding.
   ptrdiff_t padded_taps(ptrdiff_t index) const { return taps_within(index, -pad_begin, input + pad_end).count; }
+  // The inputs under some outputs.
+  Range inputs_of(Range outputs) const {
+    if (outputs.size() == 0) return {};
+    const auto inside = [&](ptrdiff_t index) { return static_cast<size_t>(std::clamp<ptrdiff_t>(index, 0, input)); };
+    return {inside(origin(static_cast<ptrdiff_t>(outputs.begin))),
+            inside(origin(static_cast<ptrdiff_t>(outputs.end) - 1) + extent())};
+  }
 
  private:
   Taps taps_within(ptrdiff_t index, ptrdiff_t low, ptrdiff_t high) const {
@@ -43,9 +52,10 @@ struct WindowAxis {
   }
 };
 
-// One row of output pixels, and the input rows under it.
+// Some columns of one row of output pixels, and the input rows under it. Pointers are to the starts of rows.
 struct WindowRow {
   const WindowAxis& across;
+  Range columns;
   size_t channels;
   const float* const* inputs;
   size_t input_rows;  // It may be 0.

@@ -11,9 +11,11 @@ class DepthwiseStage : public ProductStage {
       : ProductStage(request, window.in, window.out), window_(window), blocks_(blocks) {
     info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(blocks.shape()[1] - 1);
     info_.weight_bytes = blocks.bytes();
+    info_.can_slice_columns = !has_residual();
   }
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
+  Range input_columns(Range columns) const override { return window_.input_columns(columns); }
   size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override { return window_.row_scratch_bytes(); }
   bool may_overwrite(ValueId /*value*/) const override { return false; }
 

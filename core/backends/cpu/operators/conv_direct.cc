@@ -82,12 +82,12 @@ class DirectConvStage : public ProductStage {
 
   void run(const StageCall& call) const override {
     const float* band = copies_band_ ? copy_band(call) : call.inputs[0].pixels(input_rows(call.rows).begin).data;
-    const OutRows output = call.output.pixels(call.rows.begin);
+    const OutRows output = call.output_pixels();
     for (size_t group = 0; group < groups_; ++group) {
       const float* channels = band + group * (pixel_stride_ / groups_);
       const size_t column = group * matrices_.layout().columns();
       const Product product{{{channels, 0}, row_offsets_.data(), depth_offsets_.data()},
-                            call.rows.size() * info_.out.width,
+                            call.pixels(),
                             output.from(0, column),
                             residual(call).from(0, column),
                             activation()};

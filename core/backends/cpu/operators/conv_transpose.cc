@@ -31,6 +31,7 @@ class ConvTransposeStage : public ProductStage {
                   static_cast<double>(weights.matrices.layout().columns());
     info_.weight_bytes = weights.matrices.bytes();
     info_.needs_dense_output = weights.runs_abut;
+    info_.needs_dense_input = weights.runs_abut && has_residual();
   }
 
   bool may_overwrite(ValueId /*value*/) const override { return false; }

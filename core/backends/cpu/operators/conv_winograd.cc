@@ -88,7 +88,7 @@ class WinogradStage : public ProductStage {
     const WinogradTarget target{call.output.pixels(call.rows.begin).from(corner),
                                 call.output.row_stride,
                                 residual(call).from(corner),
-                                info_.out.row_floats(),
+                                has_residual() ? call.inputs[1].row_stride : 0,
                                 std::min(kWinogradTile, call.rows.size() - top),
                                 std::min(kWinogradTile, info_.out.width - left),
                                 weights_.bias.data<float>(),

@@ -22,8 +22,8 @@ class UnaryStage : public Stage {
   bool may_overwrite(ValueId /*value*/) const override { return true; }
 
   void run(const StageCall& call) const override {
-    kernels_.unary(unary_, call.inputs[0].pixels(call.rows.begin), call.output.pixels(call.rows.begin),
-                   call.rows.size() * info_.out.width, info_.out.channels);
+    kernels_.unary(unary_, call.input_pixels(0), call.output_pixels(),
+                   call.pixels(), info_.out.channels);
   }
 
  private:
@@ -74,14 +74,14 @@ class BinaryStage : public Stage {
 
   void run(const StageCall& call) const override {
     kernels_.binary(kind_, operand(call, a_, 0), operand(call, b_, info_.inputs.size() - 1),
-                    call.output.pixels(call.rows.begin), call.rows.size() * info_.out.width, info_.out.channels);
+                    call.output_pixels(), call.pixels(), info_.out.channels);
   }
 
  private:
   Operand operand(const StageCall& call, const Input& input, size_t slot) const {
-    if (input.is_whole) return {call.inputs[slot].pixels(call.rows.begin)};
+    if (input.is_whole) return {call.input_pixels(slot)};
     const InRows pixels{call.context.data(input.value) + call.image * input.image_stride, input.pixel_stride};
-    return {pixels.from(call.rows.begin * info_.out.width), input.is_splat};
+    return {pixels.from(call.rows.begin * info_.out.width + call.columns.begin), input.is_splat};
   }
 
   const ElementwiseKernels& kernels_ = elementwise_kernels();

@@ -34,13 +34,6 @@ ImageWindow::ImageWindow(const op::Window& window, const op::Placement& placemen
 ImageWindow::ImageWindow(const op::Window& window, const Shape& input, const Shape& output, Line line)
     : ImageWindow(window, op::place(window, spatial_axes(input)), input, output, line) {}
 
-Range ImageWindow::input_rows(Range rows) const {
-  if (rows.size() == 0) return {};
-  const auto inside = [&](ptrdiff_t row) { return static_cast<size_t>(std::clamp<ptrdiff_t>(row, 0, down.input)); };
-  return {inside(down.origin(static_cast<ptrdiff_t>(rows.begin))),
-          inside(down.origin(static_cast<ptrdiff_t>(rows.end) - 1) + down.extent())};
-}
-
 size_t ImageWindow::row_scratch_bytes() const {
   return checked_product(std::min(down.kernel, down.input), sizeof(const float*));
 }
@@ -51,6 +44,7 @@ WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis
     inputs[tap] = call.inputs[0].pixels(static_cast<size_t>(taps.start + tap * down.dilation)).data;
   }
   return {across,
+          call.columns,
           in.channels,
           inputs,
           static_cast<size_t>(taps.count),

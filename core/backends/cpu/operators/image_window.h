@@ -23,7 +23,8 @@ struct ImageWindow {
   ImageWindow(const op::Window& window, const Shape& input, const Shape& output, Line line);
 
   // See Stage::input_rows.
-  Range input_rows(Range rows) const;
+  Range input_rows(Range rows) const { return down.inputs_of(rows); }
+  Range input_columns(Range columns) const { return across.inputs_of(columns); }
   // The kernel's arguments for one output row of a call. They point into its scratch memory.
   size_t row_scratch_bytes() const;
   WindowRow row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const;

@@ -131,13 +131,13 @@ class ConcatStage : public Stage {
 
   void run(const StageCall& call) const override {
     // All parts of a few pixels go together, while those pixels of the output are in the first-level cache.
-    const size_t pixels = call.rows.size() * info_.out.width;
+    const size_t pixels = call.pixels();
     const size_t run = std::max<size_t>(1, kFirstLevelFloats / info_.out.channels);
     for (size_t first = 0; first < pixels; first += run) {
-      OutRows output = call.output.pixels(call.rows.begin).from(first);
+      OutRows output = call.output_pixels().from(first);
       for (size_t input = 0; input < info_.inputs.size(); ++input) {
         const size_t channels = info_.inputs[input].shape.channels;
-        kernels_.copy(call.inputs[input].pixels(call.rows.begin).from(first), output, std::min(run, pixels - first),
+        kernels_.copy(call.input_pixels(input).from(first), output, std::min(run, pixels - first),
                       channels);
         output.data += channels;
       }

@@ -13,9 +13,11 @@ class PoolStage : public Stage {
         kind_(node.op.as<op::Pool>()->kind) {
     info_.flops = static_cast<double>(window.out.floats()) * static_cast<double>(window.down.kernel) *
                   static_cast<double>(window.across.kernel);
+    info_.can_slice_columns = true;
   }
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
+  Range input_columns(Range columns) const override { return window_.input_columns(columns); }
   size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override { return window_.row_scratch_bytes(); }
 
   void run(const StageCall& call) const override {

@@ -80,9 +80,9 @@ class PixelProductStage : public ProductStage {
   }
 
   Product product_of(const StageCall& call) const {
-    return {{call.inputs[0].pixels(call.rows.begin)},
-            call.rows.size() * info_.out.width,
-            call.output.pixels(call.rows.begin),
+    return {{call.input_pixels(0)},
+            call.pixels(),
+            call.output_pixels(),
             residual(call),
             activation()};
   }
@@ -203,8 +203,8 @@ std::optional<ConstantWeights> ConstantWeights::of(const Node& node, const Graph
 
 void ProductStage::finish(const StageCall& call) const {
   const ElementwiseKernels& kernels = elementwise_kernels();
-  const OutRows output = call.output.pixels(call.rows.begin);
-  const size_t pixels = call.rows.size() * info_.out.width;
+  const OutRows output = call.output_pixels();
+  const size_t pixels = call.pixels();
   if (has_residual()) {
     kernels.binary(op::BinaryKind::kAdd, {output}, {residual(call)}, output, pixels, info_.out.channels);
   }

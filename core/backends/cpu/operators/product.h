@@ -66,29 +66,29 @@ class ProductStage : public Stage {
  public:
   ProductStage(const ProductRequest& request, const ImageShape& input, const ImageShape& output)
       : Stage({{{request.data, input}}, request.output, output}),
-        residual_(request.residual),
         grid_(request.grid),
         snaps_(request.snaps),
-        activation_(request.activation) {}
+        activation_(request.activation) {
+    if (request.residual != kNoValue) info_.inputs.push_back({request.residual, output, true, true});
+  }
 
-  bool may_overwrite(ValueId value) const override { return value == residual_ && value != info_.inputs[0].value; }
+  bool may_overwrite(ValueId value) const override {
+    return has_residual() && value == info_.inputs[1].value && value != info_.inputs[0].value;
+  }
 
  protected:
   // The residual from the call's first pixel on, or null.
-  InRows residual(const StageCall& call) const {
-    return ImageView::of(call.context.data(residual_), info_.out, call.image).pixels(call.rows.begin);
-  }
+  InRows residual(const StageCall& call) const { return has_residual() ? call.input_pixels(1) : OutRows{}; }
   std::optional<Grid> grid(const StageCall& call) const {
     return grid_ == kNoValue ? std::nullopt : std::optional(grid_at(call.context.data(grid_)));
   }
   const Snaps& snaps() const { return snaps_; }
-  bool has_residual() const { return residual_ != kNoValue; }
+  bool has_residual() const { return info_.inputs.size() > 1; }
   const op::Unary& activation() const { return activation_; }
   // For kernels that cannot add the residual themselves: adds it to the call's output, then applies the activation.
   void finish(const StageCall& call) const;
 
  private:
-  ValueId residual_;
   ValueId grid_;
   Snaps snaps_;
   op::Unary activation_;

@@ -63,6 +63,8 @@ class RecurrentStep : public Step {
         width_(static_cast<size_t>(op_.gates()) * units_),
         has_wide_lengths_(request.has_input(Recurrent::kLengthsInput) &&
                           request.dtype(Recurrent::kLengthsInput) == DType::kInt64),
+        is_plain_(op_.f.kind == op::UnaryKind::kSigmoid && op_.g.kind == op::UnaryKind::kTanh &&
+                  op_.h.kind == op::UnaryKind::kTanh && op_.clip <= 0 && !op_.coupled),
         threads_(
             useful_threads(static_cast<double>(width_ * units_) * (2 * static_cast<double>(batch_) + kMoveCost / 4),
                            request.threads)) {}
@@ -168,6 +170,9 @@ class RecurrentStep : public Step {
     const size_t tasks = std::min(threads_, panels);
     context.workers.for_each(tasks, [&](size_t task, int /*worker*/) {
       const Range mine = Share{task, tasks}.of(panels);
+      if (matrix.layout().floats() * sizeof(float) < l2_cache_bytes() / 2 * tasks) {
+        return matrix.multiply(encoded, rows, output, {task, tasks});
+      }
       for (size_t i = 0; i < mine.size(); ++i) {
         matrix.multiply(encoded, rows, output, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
       }
@@ -220,6 +225,9 @@ class RecurrentStep : public Step {
   }
 
   void update_lstm(const State& own, const float* input, const float* peepholes) const {
+    if (is_plain_ && peepholes == nullptr) {
+      return kernels_.plain_lstm(own.gates.data, input, own.cell.data, own.hidden.data, units_);
+    }
     float* in = own.gates.data;
     float* out = in + units_;
     float* forget = out + units_;
@@ -277,6 +285,7 @@ class RecurrentStep : public Step {
   size_t units_;
   size_t width_;
   bool has_wide_lengths_;
+  bool is_plain_;
   size_t threads_;
   size_t encoded_offset_ = 0;
   size_t hidden_offset_ = 0;

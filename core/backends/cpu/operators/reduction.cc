@@ -2,6 +2,7 @@
 #include "core/backends/cpu/kernels/reduction.h"
 
 #include "core/backends/cpu/operators/operators.h"
+#include "core/backends/cpu/stage.h"
 #include "core/backends/cpu/steps.h"
 
 namespace oarlock::cpu {
@@ -49,6 +50,43 @@ std::optional<Middle> reduced_axes(const StepRequest& request) {
   return middle;
 }
 
+// Reduces the pixels of one image. Each thread starts with the slice that it has most likely just written.
+class SlicedReduce : public Step {
+ public:
+  SlicedReduce(const StepRequest& request, op::ReduceKind kind, float scale, size_t slices)
+      : node_(request.node), image_(ImageShape::of(request.input_shape(0))), kind_(kind), scale_(scale), slices_(slices) {
+    if (image_.is_sliced_by_columns(slices)) return;
+    image_ = {1, 1, image_.height * image_.width, image_.channels};
+  }
+
+  double flops() const override { return static_cast<double>(image_.floats()); }
+  size_t prepare() override { return checked_product(slices_, image_.height, stride(), sizeof(float)); }
+
+  void run(const StepContext& context) const override {
+    const InRows pixels{context.data(node_.inputs[0]), image_.channels};
+    const OutRows partial{floats_at(context.scratch, 0), stride()};
+    context.workers.for_each(slices_, [&](size_t slice, int /*worker*/) {
+      const Range columns = Share{slice, slices_}.of(image_.width);
+      for (size_t row = 0; row < image_.height; ++row) {
+        kernels_.reduce_columns(kind_, pixels.from(row * image_.width + columns.begin),
+                                partial.row(slice * image_.height + row), columns.size(), image_.channels, 1);
+      }
+    });
+    kernels_.reduce_columns(kind_, partial, context.data(node_.outputs[0]), slices_ * image_.height, image_.channels,
+                            scale_);
+  }
+
+ private:
+  size_t stride() const { return round_up(image_.channels, kAlignment / sizeof(float)); }
+
+  const ReductionKernels& kernels_ = reduction_kernels();
+  const Node& node_;
+  ImageShape image_;
+  op::ReduceKind kind_;
+  float scale_;
+  size_t slices_;
+};
+
 std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
   const std::optional<Middle> found = reduced_axes(request);
   if (!found) return nullptr;
@@ -56,6 +94,13 @@ std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
   const op::ReduceKind named = request.node.op.as<op::Reduce>()->kind;
   const op::ReduceKind kind = named == op::ReduceKind::kMean ? op::ReduceKind::kSum : named;
   const float scale = named == op::ReduceKind::kMean ? 1 / static_cast<float>(middle.length) : 1;
+  const ImageShape image = ImageShape::of(request.input_shape(0));
+  // It is little work, but whatever made the image was probably divided among threads.
+  const size_t slices = useful_threads(3 * kMoveCost * middle.size(), request.threads);
+  if (slices > 1 && image.width >= slices && image.images == 1 && middle.outer == 1 && middle.inner == image.channels &&
+      middle.inner > 1) {
+    return std::make_unique<SlicedReduce>(request, kind, scale, slices);
+  }
   const Loop loop{
       .items = middle.outer * ceil_div(middle.inner, kColumnsPerItem), .flops = middle.size(), .moved = middle.size()};
   return make_loop_step(loop, request.threads,

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace oarlock::cpu {
+
+// Detectors end in several convolutions of one image, each too narrow to fill its vectors. This makes one convolution
+// of them, followed by a split.
+void merge_heads(Graph& graph);
+
+}  // namespace oarlock::cpu
