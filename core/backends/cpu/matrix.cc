@@ -24,6 +24,13 @@ size_t packed_index(size_t depth, size_t column, const PanelShape& shape, size_t
   return (depth - within) * step_floats + column * shape.fold + within;
 }
 
+GatheredRows block_of(const GatheredRows& left, size_t row, size_t depth) {
+  const bool has_depths = left.depth_offsets != nullptr;
+  return {left.rows.from(left.row_offsets != nullptr ? 0 : row, has_depths ? 0 : depth),
+          left.row_offsets != nullptr ? left.row_offsets + row : nullptr,
+          has_depths ? left.depth_offsets + depth : kContiguous.data()};
+}
+
 // The matrix's last panel, if it is worth folding; otherwise it has no columns. Folding fills vectors that would be
 // half empty, and gives a tile the two vectors that it needs not to be limited by its loads. It costs a few shuffles
 // for each row, so it takes some depth to pay.
@@ -148,50 +155,42 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
   const Range mine = share.of(panels_.size());
   const size_t row_blocks = product.rows <= block_rows_ ? 1 : ceil_div(product.rows, block_rows_);
   const bool is_long = uint64_t{product.rows} * depth_ * columns_ > kLongProduct;
-  PanelProduct part;
   for (size_t row_block = 0; row_block < row_blocks; ++row_block) {
     const Range rows = Share{row_block, row_blocks}.of(product.rows);
-    GatheredRows left = product.left;
-    if (left.row_offsets != nullptr) {
-      left.row_offsets += rows.begin;
-    } else {
-      left.rows = left.rows.from(rows.begin);
-    }
-    part.rows = rows.size();
     for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
       if (is_long && is_interrupted()) return;
-      part.left = left;
-      if (left.depth_offsets != nullptr) {
-        part.left.depth_offsets += depths.begin;
-      } else {
-        part.left.depth_offsets = kContiguous.data();
-        part.left.rows.data += depths.begin;
-      }
-      part.depth = depths.size();
-      part.activation = depths.end == depth_ ? product.activation : op::Unary{};
+      const GatheredRows left = block_of(product.left, rows.begin, depths.begin);
+      const bool is_first = depths.begin == 0;
+      const bool is_last = depths.end == depth_;
       for (size_t index = mine.begin; index < mine.end; ++index) {
         const Panel& panel = panels_[index];
-        part.shape = panel.shape;
-        part.panel = packed + panel_offset(panel, depths);
-        part.output = product.output.from(rows.begin, panel.first_column);
-        // Later blocks add to what the earlier ones have left in the output.
-        part.bias = depths.begin == 0 ? packed + panel.bias_offset : nullptr;
-        part.addend = depths.begin == 0 ? product.addend.from(rows.begin, panel.first_column) : InRows(part.output);
+        const float* weights = packed + panel_offset(panel, depths);
+        const OutRows output = product.output.from(rows.begin, panel.first_column);
         const size_t panel_floats = depths.size() * panel.step_floats;
-        part.upcoming = part.panel + panel_floats;
-        if (index + 1 == mine.end && depths.end < depth_) {
-          part.upcoming = packed + panel_offset(panels_[mine.begin], block_from(depths.end));
-        }
-        part.upcoming_bytes = std::min(panel_floats, static_cast<size_t>(packed_end - part.upcoming)) * sizeof(float);
+        const float* upcoming = index + 1 == mine.end && !is_last
+                                    ? packed + panel_offset(panels_[mine.begin], block_from(depths.end))
+                                    : weights + panel_floats;
+        Rescale own;
         if (rescale != nullptr) {
           const size_t block = depths.begin / block_depth_;
           const size_t column = block * padded_columns() + panel.first_column;
           const Rescale& first = rescale->first;
-          part.rescale = {first.row_scales.from(rows.begin, block * rescale->row_scale_stride),
-                          first.column_scales + column, first.column_sums + column, first.zero,
-                          depths.end == depth_ ? first.snaps : Snaps{}};
+          own = {first.row_scales.from(rows.begin, block * rescale->row_scale_stride), first.column_scales + column,
+                 first.column_sums + column, first.zero, is_last ? first.snaps : Snaps{}};
         }
-        multiply_(part);
+        // Later blocks add to what the earlier ones have left in the output.
+        multiply_({.left = left,
+                   .rows = rows.size(),
+                   .depth = depths.size(),
+                   .shape = panel.shape,
+                   .panel = weights,
+                   .bias = is_first ? packed + panel.bias_offset : nullptr,
+                   .addend = is_first ? product.addend.from(rows.begin, panel.first_column) : InRows(output),
+                   .output = output,
+                   .activation = is_last ? product.activation : op::Unary{},
+                   .upcoming = upcoming,
+                   .upcoming_bytes = std::min(panel_floats, static_cast<size_t>(packed_end - upcoming)) * sizeof(float),
+                   .rescale = rescale != nullptr ? &own : nullptr});
       }
     }
   }

@@ -73,7 +73,7 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
     case UnaryKind::kSigmoid:
       return sigmoid(x);
     case UnaryKind::kSwish:
-      return hn::Mul(x, sigmoid(hn::Mul(x, alpha)));
+      return times_sigmoid(x, hn::Mul(x, alpha));
     case UnaryKind::kTanh:
       return hyperbolic_tangent(x);
     case UnaryKind::kGelu: {
@@ -82,7 +82,7 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
     }
     case UnaryKind::kGeluTanh:
       // (1 + tanh(u)) / 2 is sigmoid(2u).
-      return hn::Mul(x, sigmoid(hn::Mul(x, hn::MulAdd(hn::Mul(x, x), splat(0.0713548163F), splat(1.59576912F)))));
+      return times_sigmoid(x, hn::Mul(x, hn::MulAdd(hn::Mul(x, x), splat(0.0713548163F), splat(1.59576912F))));
     case UnaryKind::kAbs:
       return hn::Abs(x);
     case UnaryKind::kNeg:
@@ -217,6 +217,17 @@ BinaryRows find_binary(BinaryKind kind, bool splat_a, bool splat_b) {
 bool has_binary(BinaryKind kind) { return find_binary(kind, false, false) != nullptr; }
 
 void binary(BinaryKind kind, const Operand& a, const Operand& b, OutRows output, size_t rows, size_t columns) {
+  // A few channels would leave most of each vector empty, so kLanes pixels make one row, against as many copies of b.
+  if (columns < kLanes && rows >= 4 * kLanes && !a.is_splat && !b.is_splat && a.rows.stride == columns &&
+      b.rows.stride == 0 && output.stride == columns) {
+    float copies[kLanes * kLanes];
+    for (size_t i = 0; i < kLanes; ++i) store(Part(columns).load(b.rows.data), copies + i * columns);
+    const size_t width = kLanes * columns;
+    const BinaryRows combine_rows = find_binary(kind, false, false);
+    combine_rows({a.rows.data, width}, {copies, 0}, {output.data, width}, rows / kLanes, width);
+    const size_t done = rows / kLanes * kLanes;
+    return combine_rows(a.rows.from(done), b.rows, output.from(done), rows - done, columns);
+  }
   const bool is_flat = output.stride == columns && a.rows.stride == (a.is_splat ? 0 : columns) &&
                        b.rows.stride == (b.is_splat ? 0 : columns);
   find_binary(kind, a.is_splat, b.is_splat)(a.rows, b.rows, output, is_flat ? 1 : rows,

@@ -67,7 +67,7 @@ struct PanelProduct {
   // Weights that will be needed next, to be fetched into cache meanwhile.
   const float* upcoming = nullptr;
   size_t upcoming_bytes = 0;
-  Rescale rescale;  // For integers only.
+  const Rescale* rescale = nullptr;  // For integers only.
 };
 
 using PanelMultiply = void (*)(const PanelProduct& product);

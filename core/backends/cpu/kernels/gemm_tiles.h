@@ -38,35 +38,45 @@ struct FloatSums {
   static HWY_INLINE Vec start(const PanelProduct& product, size_t vector) { return bias_of(product, vector); }
 };
 
+// Gives the results times `factor`.
 template <class Arithmetic, size_t kRows, size_t kVectors>
-HWY_INLINE void rescale_tile(const PanelProduct& product, size_t row, const typename Arithmetic::Sum* sums,
+HWY_INLINE void rescale_tile(const PanelProduct& product, size_t row, const typename Arithmetic::Sum* sums, float factor,
                              Vec* results) {
-  // In two passes, since there are too few registers left for the scales of rows and of columns at once.
-  const Rescale& rescale = product.rescale;
+  // In passes, since there are too few registers left for the scales of rows and of columns at once.
+  const Rescale& rescale = *product.rescale;
   const float* row_scale = rescale.row_scales.row(row);
   OARLOCK_UNROLL
-  for (size_t r = 0; r < kRows; ++r, row_scale += rescale.row_scales.stride) {
+  for (size_t i = 0; i < kRows * kVectors; ++i) results[i] = Arithmetic::total(sums[i]);
+  float shared = factor;
+  if (rescale.row_scales.stride == 0) {
+    shared *= *row_scale;
+  } else {
     OARLOCK_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) {
-      results[r * kVectors + v] = hn::Mul(Arithmetic::total(sums[r * kVectors + v]), splat(*row_scale));
+    for (size_t r = 0; r < kRows; ++r, row_scale += rescale.row_scales.stride) {
+      OARLOCK_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) results[r * kVectors + v] = hn::Mul(results[r * kVectors + v], splat(*row_scale));
     }
   }
   OARLOCK_UNROLL
   for (size_t v = 0; v < kVectors; ++v) {
-    const Vec scales = load(rescale.column_scales + v * kLanes);
-    const Vec bias = bias_of(product, v);
+    const Vec scales = hn::Mul(load(rescale.column_scales + v * kLanes), splat(shared));
+    const Vec bias = hn::Mul(bias_of(product, v), splat(factor));
     OARLOCK_UNROLL
     for (size_t r = 0; r < kRows; ++r) results[r * kVectors + v] = hn::MulAdd(results[r * kVectors + v], scales, bias);
   }
 }
 
+// `inverse` makes steps of the tile's values. It is 1 if they are steps already.
 template <size_t kCount>
-HWY_INLINE void snap_in_registers(const Grid& grid, Vec (&tile)[kCount]) {
+HWY_INLINE void snap_in_registers(const Grid& grid, float inverse, Vec (&tile)[kCount]) {
   if (grid.step == 0) return;
-  const Vec inverse = splat(1 / grid.step);
+  if (inverse != 1) {
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kCount; ++i) tile[i] = hn::Mul(tile[i], splat(inverse));
+  }
   OARLOCK_UNROLL
   for (size_t i = 0; i < kCount; ++i) {
-    tile[i] = hn::Mul(round_within(hn::Mul(tile[i], inverse), splat(grid.low), splat(grid.high)), splat(grid.step));
+    tile[i] = hn::Mul(round_within(tile[i], splat(grid.low), splat(grid.high)), splat(grid.step));
   }
 }
 
@@ -152,6 +162,13 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
   const int32_t* const depth_end = left.depth_offsets + product.depth;
   uintptr_t upcoming = prefetcher.address;
   const size_t upcoming_stride = prefetcher.stride;
+  Snaps snaps = Arithmetic::kIsInteger ? product.rescale->snaps : Snaps{};
+  // The first rounding costs less, since rescaling can leave the results in its steps.
+  if (product.addend.data == nullptr && product.activation.is_identity() && snaps.before_addend.step == 0) {
+    snaps = {snaps.after_activation, {}};
+  }
+  [[maybe_unused]] const float first_inverse = snaps.before_addend.step != 0 ? 1 / snaps.before_addend.step : 1;
+  [[maybe_unused]] const float last_inverse = snaps.after_activation.step != 0 ? 1 / snaps.after_activation.step : 1;
 
   for (; tiles > 0; --tiles, row += kRows) {
     const float* starts[kRows];
@@ -187,8 +204,8 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
 
     Vec results[kRows * kResults];
     if constexpr (Arithmetic::kIsInteger) {
-      rescale_tile<Arithmetic, kRows, kVectors>(product, row, sums, results);
-      snap_in_registers(product.rescale.snaps.before_addend, results);
+      rescale_tile<Arithmetic, kRows, kVectors>(product, row, sums, first_inverse, results);
+      snap_in_registers(snaps.before_addend, 1, results);
     } else {
       OARLOCK_UNROLL
       for (size_t i = 0; i < kRows * kResults; ++i) {
@@ -203,7 +220,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
       }
     }
     activate_in_registers(product.activation, results);
-    if constexpr (Arithmetic::kIsInteger) snap_in_registers(product.rescale.snaps.after_activation, results);
+    if constexpr (Arithmetic::kIsInteger) snap_in_registers(snaps.after_activation, last_inverse, results);
     const size_t stride = product.output.stride;
     float* to = product.output.row(row);
     OARLOCK_UNROLL

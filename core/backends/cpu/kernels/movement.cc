@@ -66,28 +66,13 @@ void add_scaled(const float* input, float scale, const float* addend, float* out
   }
 }
 
-// Interleaving the first half of the rows with the second, log2(kLanes) times over, transposes a square.
-HWY_INLINE void transpose_square(Vec (&rows)[kLanes]) {
-  OARLOCK_UNROLL
-  for (size_t round = 1; round < kLanes; round *= 2) {
-    Vec mixed[kLanes];
-    OARLOCK_UNROLL
-    for (size_t i = 0; i < kLanes / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveWholeLower(kFloats, rows[i], rows[i + kLanes / 2]);
-      mixed[2 * i + 1] = hn::InterleaveWholeUpper(kFloats, rows[i], rows[i + kLanes / 2]);
-    }
-    OARLOCK_UNROLL
-    for (size_t i = 0; i < kLanes; ++i) rows[i] = mixed[i];
-  }
-}
-
 HWY_INLINE void transpose_block(InRows input, OutRows output, size_t rows, size_t columns) {
   const Part across(columns);
   const Part down(rows);
   Vec square[kLanes];
   OARLOCK_UNROLL
   for (size_t row = 0; row < kLanes; ++row) square[row] = row < rows ? across.load(input.row(row)) : hn::Zero(kFloats);
-  transpose_square(square);
+  transpose_rows(square);
   OARLOCK_UNROLL
   for (size_t column = 0; column < kLanes; ++column) {
     if (column < columns) down.store(square[column], output.row(column));

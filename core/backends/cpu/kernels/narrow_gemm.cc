@@ -90,7 +90,7 @@ struct Int8 {
   static constexpr size_t kSpareRegisters = 0;
 
   static HWY_INLINE Sum start(const PanelProduct& product, size_t vector) {
-    const Rescale& rescale = product.rescale;
+    const Rescale& rescale = *product.rescale;
     return hn::Mul(hn::LoadU(kInts, rescale.column_sums + vector * kLanes), hn::Set(kInts, -rescale.zero));
   }
   static HWY_INLINE Sum multiply_add(Vec left, Vec right, Sum sum) {

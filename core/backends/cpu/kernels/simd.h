@@ -69,6 +69,23 @@ class Part {
 // The part of the vector at `start` that lies in a row of `length`.
 HWY_INLINE Part part_at(size_t start, size_t length) { return Part(std::min(kLanes, length - start)); }
 
+// Puts the rows' first elements side by side, then their second ones, and so on: it interleaves the first half of the
+// rows with the second, log2(kRows) times over.
+template <size_t kRows>
+HWY_INLINE void transpose_rows(Vec (&rows)[kRows]) {
+  OARLOCK_UNROLL
+  for (size_t round = 1; round < kRows; round *= 2) {
+    Vec mixed[kRows];
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kRows / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveWholeLower(kFloats, rows[i], rows[i + kRows / 2]);
+      mixed[2 * i + 1] = hn::InterleaveWholeUpper(kFloats, rows[i], rows[i + kRows / 2]);
+    }
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kRows; ++i) rows[i] = mixed[i];
+  }
+}
+
 // These two keep a NaN in x. On x86 the instructions do that for their second operand.
 HWY_INLINE Vec at_least(Vec x, Vec low) {
   return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
@@ -89,11 +106,16 @@ HWY_INLINE Vec hard_sigmoid(Vec x, Vec slope, Vec offset) {
   return clip(hn::MulAdd(x, slope, offset), hn::Zero(kFloats), splat(1));
 }
 
+// Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits; 127 is the exponent's bias.
+inline constexpr float kExponentMagic = 12582912.0F + 127;
+HWY_INLINE Vec power_of_two(Vec biased) {
+  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), biased)));
+}
+
 // exp(x) to a relative error of 3e-7. Results below 2e-38 are 0, and those above 2e38 are infinite.
 HWY_INLINE Vec exponential(Vec x) {
   x = clip(x, splat(-88), splat(89));
-  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits; 127 is the exponent's bias.
-  const Vec magic = splat(12582912.0F + 127);
+  const Vec magic = splat(kExponentMagic);
   const Vec biased = hn::MulAdd(x, splat(1.44269504F), magic);
   const Vec whole = hn::Sub(biased, magic);
   const Vec rest = hn::MulAdd(whole, splat(2.12194440e-4F), hn::MulAdd(whole, splat(-0.693359375F), x));
@@ -103,14 +125,25 @@ HWY_INLINE Vec exponential(Vec x) {
   series = hn::MulAdd(series, rest, splat(0.5F));
   series = hn::MulAdd(series, rest, splat(1));
   series = hn::MulAdd(series, rest, splat(1));
-  const hn::RebindToUnsigned<Floats> bits;
-  return hn::Mul(series, hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, biased))));
+  return hn::Mul(series, power_of_two(biased));
 }
 
-HWY_INLINE Vec sigmoid(Vec x) {
-  // ARMv7 divides by refining a reciprocal, which needs a finite divisor.
-  return hn::Div(splat(1), hn::Add(splat(1), exponential(at_most(hn::Neg(x), splat(88)))));
+// value / (1 + exp(-x)). The exponential is a power of two, times a polynomial that is within 1e-7 of the rest.
+HWY_INLINE Vec times_sigmoid(Vec value, Vec x) {
+  // ARMv7 divides by refining a reciprocal, which needs a finite divisor. Elsewhere it ends at infinity.
+  x = clip(x, splat(HWY_ARCH_ARM_V7 ? -88 : -89), splat(88));
+  const Vec factor = splat(-1.44269504F);
+  const Vec biased = hn::MulAdd(x, factor, splat(kExponentMagic));
+  const Vec rest = hn::MulSub(x, factor, hn::Sub(biased, splat(kExponentMagic)));
+  Vec series = hn::MulAdd(splat(0.00132647271F), rest, splat(0.00967151286F));
+  series = hn::MulAdd(series, rest, splat(0.0555073375F));
+  series = hn::MulAdd(series, rest, splat(0.240222421F));
+  series = hn::MulAdd(series, rest, splat(0.693146978F));
+  series = hn::MulAdd(series, rest, splat(1));
+  return hn::Div(value, hn::MulAdd(series, power_of_two(biased), splat(1)));
 }
+
+HWY_INLINE Vec sigmoid(Vec x) { return times_sigmoid(splat(1), x); }
 
 HWY_INLINE Vec hyperbolic_tangent(Vec x) {
   // Near 0 the closed form cancels, so use the series there.

@@ -36,82 +36,120 @@ void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t f
   }
 }
 
-// Computes `tiles` runs of kWidth pixels from `x` on. Each input is loaded once for all the pixels that use it.
-// The padding is at most half the kernel, so only that many columns at each end of a run can be outside.
-template <size_t kKernel, size_t kStride, size_t kWidth>
-HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& filter, size_t channels, size_t x,
-                                  size_t tiles) {
+// Adds one input row to kHeight runs of kWidth sums. Each input is loaded once for all the pixels that use it.
+// The padding is at most half the kernel, so only that many columns at each end of a run can be outside; `anchor` is
+// the first that is sure to be inside.
+template <size_t kKernel, size_t kStride, size_t kWidth, size_t kHeight>
+HWY_INLINE void add_input_row(const float* anchor, ptrdiff_t pixel_stride, size_t origin, size_t width,
+                              const Part& part, const float* taps, Vec* sums) {
   constexpr size_t kColumns = (kWidth - 1) * kStride + kKernel;
   constexpr size_t kEdge = kKernel / 2;
+  Vec weights[kHeight * kKernel];
+  OARLOCK_UNROLL
+  for (size_t i = 0; i < kHeight * kKernel; ++i) {
+    weights[i] = load(taps + i % kKernel * kLanes - i / kKernel * kKernel * kLanes);
+  }
+  OARLOCK_UNROLL
+  for (size_t column = 0; column < kColumns; ++column) {
+    const bool may_be_outside = column < kEdge || column >= kColumns - kEdge;
+    if (may_be_outside && origin + column >= width) continue;
+    const Vec value = part.load(anchor + static_cast<ptrdiff_t>(column - kEdge) * pixel_stride);
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kHeight * kKernel; ++i) {
+      const size_t tap = i % kKernel;
+      if (column < tap || (column - tap) % kStride != 0 || (column - tap) / kStride >= kWidth) continue;
+      Vec& sum = sums[i / kKernel * kWidth + (column - tap) / kStride];
+      sum = hn::MulAdd(value, weights[i], sum);
+    }
+  }
+}
+
+// Computes `tiles` runs of kWidth pixels from `x` on, in one row or a pair.
+template <size_t kKernel, size_t kStride, size_t kWidth, size_t kHeight>
+HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& filter, size_t channels, size_t x,
+                                  size_t tiles) {
+  constexpr size_t kTapRow = kKernel * kLanes;
   const auto pixel_stride = static_cast<ptrdiff_t>(row.pixel_stride);
   const float* const* inputs = row.inputs;
-  const size_t input_rows = row.input_rows;
+  const size_t first_shared = kHeight == 2 && filter.has_top_row ? 1 : 0;
+  const size_t end_shared = row.input_rows - (kHeight == 2 && filter.has_bottom_row ? 1 : 0);
   const size_t output_stride = row.output.stride;
   const auto width = static_cast<size_t>(row.across.input);
 
   for (; tiles > 0; --tiles, x += kWidth) {
     const ptrdiff_t origin = row.across.origin(static_cast<ptrdiff_t>(x));
+    const auto start = static_cast<size_t>(origin);
     const float* block = filter.blocks;
     for (size_t channel = 0; channel < channels; channel += kLanes, block += filter.block_stride) {
       const Part part(kHasCheapMasks ? std::min(kLanes, channels - channel) : kLanes);
-      Vec sums[kWidth];
+      Vec sums[kHeight * kWidth];
       OARLOCK_UNROLL
-      for (size_t i = 0; i < kWidth; ++i) sums[i] = load(block);
+      for (size_t i = 0; i < kHeight * kWidth; ++i) sums[i] = load(block);
 
       const float* taps = block + (1 + filter.first_tap) * kLanes;
-      // The first column that is sure to be inside.
       const ptrdiff_t inside =
-          (origin + static_cast<ptrdiff_t>(kEdge)) * pixel_stride + static_cast<ptrdiff_t>(channel);
-      for (size_t y = 0; y < input_rows; ++y, taps += kKernel * kLanes) {
-        const float* anchor = inputs[y] + inside;
-        Vec weights[kKernel];
-        OARLOCK_UNROLL
-        for (size_t tap = 0; tap < kKernel; ++tap) weights[tap] = load(taps + tap * kLanes);
-        OARLOCK_UNROLL
-        for (size_t column = 0; column < kColumns; ++column) {
-          const bool may_be_outside = column < kEdge || column >= kColumns - kEdge;
-          if (may_be_outside && static_cast<size_t>(origin) + column >= width) continue;
-          const Vec value = part.load(anchor + static_cast<ptrdiff_t>(column - kEdge) * pixel_stride);
-          OARLOCK_UNROLL
-          for (size_t tap = 0; tap < kKernel; ++tap) {
-            if (column < tap || (column - tap) % kStride != 0 || (column - tap) / kStride >= kWidth) continue;
-            Vec& sum = sums[(column - tap) / kStride];
-            sum = hn::MulAdd(value, weights[tap], sum);
-          }
-        }
+          (origin + static_cast<ptrdiff_t>(kKernel / 2)) * pixel_stride + static_cast<ptrdiff_t>(channel);
+      if (first_shared > 0) {
+        add_input_row<kKernel, kStride, kWidth, 1>(inputs[0] + inside, pixel_stride, start, width, part, taps, sums);
+        taps += kTapRow;
+      }
+      for (size_t y = first_shared; y < end_shared; ++y, taps += kTapRow) {
+        add_input_row<kKernel, kStride, kWidth, kHeight>(inputs[y] + inside, pixel_stride, start, width, part, taps,
+                                                         sums);
+      }
+      if (kHeight == 2 && filter.has_bottom_row) {
+        add_input_row<kKernel, kStride, kWidth, 1>(inputs[end_shared] + inside, pixel_stride, start, width, part,
+                                                   taps - kTapRow, sums + (kHeight - 1) * kWidth);
       }
       activate_in_registers(filter.activation, sums);
-      float* to = row.output.row(x) + channel;
       OARLOCK_UNROLL
-      for (size_t i = 0; i < kWidth; ++i, to += output_stride) part.store(sums[i], to);
+      for (size_t y = 0; y < kHeight; ++y) {
+        float* to = row.output.row(x) + y * filter.second_row + channel;
+        OARLOCK_UNROLL
+        for (size_t i = 0; i < kWidth; ++i, to += output_stride) part.store(sums[y * kWidth + i], to);
+      }
     }
   }
 }
 
-template <size_t kKernel, size_t kStride, size_t... kIndices>
+constexpr size_t kWidest = kRegisters == 8 ? 4 : 8;
+constexpr size_t kNarrowestPair = 4;
+
+template <size_t kKernel, size_t kStride, size_t kHeight, size_t... kIndices>
 void depthwise_row(const WindowRow& row, const DepthwiseFilter& filter, size_t channels,
                    std::index_sequence<kIndices...> /*tile widths*/) {
   using Tiles = void (*)(const WindowRow&, const DepthwiseFilter&, size_t, size_t, size_t);
-  static constexpr Tiles kByWidth[] = {depthwise_tiles<kKernel, kStride, kIndices + 1>...};
+  constexpr size_t kNarrowest = kWidest + 1 - sizeof...(kIndices);
+  static constexpr Tiles kByWidth[] = {depthwise_tiles<kKernel, kStride, kNarrowest + kIndices, kHeight>...};
   const size_t pixels = row.columns.size();
-  size_t width = sizeof...(kIndices);
+  size_t width = kWidest;
   const size_t tiles = (pixels + width - 1) / width;
   while (tiles * width > pixels) --width;
   const size_t wider = pixels - tiles * width;
-  if (wider > 0) kByWidth[width](row, filter, channels, row.columns.begin, wider);
-  kByWidth[width - 1](row, filter, channels, row.columns.begin + wider * (width + 1), tiles - wider);
+  if (wider > 0) kByWidth[width + 1 - kNarrowest](row, filter, channels, row.columns.begin, wider);
+  kByWidth[width - kNarrowest](row, filter, channels, row.columns.begin + wider * (width + 1), tiles - wider);
+}
+
+bool fits_tiles(const WindowAxis& across, ptrdiff_t kernel, ptrdiff_t stride) {
+  return across.kernel == kernel && across.stride == stride && across.dilation == 1 && across.pad_begin <= kernel / 2 &&
+         across.origin(across.output - 1) + kernel / 2 < across.input;
+}
+
+bool can_pair(const WindowAxis& across, size_t columns, size_t channels) {
+  return kRegisters == 32 && columns >= kNarrowestPair && (kHasCheapMasks || channels % kLanes == 0) &&
+         (fits_tiles(across, 3, 1) || fits_tiles(across, 5, 1));
 }
 
 template <size_t kKernel, size_t kStride>
 bool try_depthwise(const WindowRow& row, const DepthwiseFilter& filter, size_t channels) {
-  const WindowAxis& across = row.across;
-  constexpr auto kEdge = static_cast<ptrdiff_t>(kKernel / 2);
-  if (across.kernel != kKernel || across.stride != kStride || across.dilation != 1 || across.pad_begin > kEdge ||
-      across.origin(across.output - 1) + kEdge >= across.input) {
-    return false;
+  if (!fits_tiles(row.across, kKernel, kStride)) return false;
+  if constexpr (kRegisters == 32 && kStride == 1 && kKernel <= 5) {
+    if (filter.second_row > 0) {
+      depthwise_row<kKernel, 1, 2>(row, filter, channels, std::make_index_sequence<kWidest + 1 - kNarrowestPair>());
+      return true;
+    }
   }
-  constexpr size_t kWidest = kRegisters == 8 ? 4 : 8;
-  depthwise_row<kKernel, kStride>(row, filter, channels, std::make_index_sequence<kWidest>());
+  depthwise_row<kKernel, kStride, 1>(row, filter, channels, std::make_index_sequence<kWidest>());
   return true;
 }
 
@@ -121,8 +159,9 @@ void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
                         try_depthwise<5, 1>(row, filter, tiled) || try_depthwise<5, 2>(row, filter, tiled) ||
                         try_depthwise<7, 1>(row, filter, tiled);
   if (!is_tiled || tiled < row.channels) depthwise_any(row, filter, is_tiled ? tiled : 0);
-  if (!runs_in_registers(filter.activation)) {
-    const OutRows pixels = row.output.from(row.columns.begin);
+  if (runs_in_registers(filter.activation)) return;
+  for (size_t y = 0; y < (filter.second_row > 0 ? 2 : 1); ++y) {
+    const OutRows pixels = row.output.from(row.columns.begin, y * filter.second_row);
     kElementwise.unary(filter.activation, pixels, pixels, row.columns.size(), row.channels);
   }
 }
@@ -180,7 +219,7 @@ void pool(const WindowRow& row, op::PoolKind kind, size_t divisor_rows) {
 
 }  // namespace
 
-const WindowKernels kWindow = {depthwise, pool};
+const WindowKernels kWindow = {depthwise, can_pair, pool};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

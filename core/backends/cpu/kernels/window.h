@@ -28,6 +28,8 @@ struct WindowAxis {
   };
 
   ptrdiff_t extent() const { return (kernel - 1) * dilation + 1; }
+  // The inputs, padding included, under this many outputs.
+  size_t span_of(size_t outputs) const { return (outputs - 1) * static_cast<size_t>(stride) + static_cast<size_t>(extent()); }
   // Where an output's first tap is; it may be in the padding.
   ptrdiff_t origin(ptrdiff_t index) const { return index * stride - pad_begin; }
   Taps taps(ptrdiff_t index) const { return taps_within(index, 0, input); }
@@ -69,10 +71,16 @@ struct DepthwiseFilter {
   size_t block_stride;
   size_t first_tap;  // That of the first input row.
   op::Unary activation;
+  // For a pair of output rows, whose windows are one input row apart. They share the input rows between these two.
+  size_t second_row = 0;  // Floats from the first.
+  bool has_top_row = false;
+  bool has_bottom_row = false;
 };
 
 struct WindowKernels {
   void (*depthwise)(const WindowRow& row, const DepthwiseFilter& filter);
+  // Whether `depthwise` takes a pair of rows of this many columns. A pair reads each input about half as often.
+  bool (*can_pair)(const WindowAxis& across, size_t columns, size_t channels);
   // An average divides by `divisor_rows` times the taps across.
   void (*pool)(const WindowRow& row, op::PoolKind kind, size_t divisor_rows);
 };

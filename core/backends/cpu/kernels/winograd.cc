@@ -55,8 +55,8 @@ HWY_INLINE void spread_input(const Vec* in, Vec* out, size_t step) {
   out[5 * step] = hn::NegMulAdd(far_odd, splat(kFarSquared), hn::NegMulAdd(in[3], splat(kNearSquared), in[5]));
 }
 
-// Rows of `points` are padded to whole vectors.
-void transform_input(const std::array<const float*, kWinogradPoints>& pixels, OutRows points, size_t channels) {
+template <bool kIsInside>
+HWY_INLINE void transform_patch(const WinogradSource& source, size_t left, OutRows points, size_t channels) {
   for (size_t channel = 0; channel < channels; channel += kLanes) {
     const Part part = part_at(channel, channels);
     Vec halfway[kWinogradPoints];
@@ -64,7 +64,9 @@ void transform_input(const std::array<const float*, kWinogradPoints>& pixels, Ou
     for (size_t x = 0; x < kPatch; ++x) {
       Vec column[kPatch];
       OARLOCK_UNROLL
-      for (size_t y = 0; y < kPatch; ++y) column[y] = part.load(pixels[y * kPatch + x] + channel);
+      for (size_t y = 0; y < kPatch; ++y) {
+        column[y] = part.load((kIsInside || left + x < source.width ? source.rows[y].row(left + x) : source.zeros) + channel);
+      }
       spread_input(column, halfway + x, kPatch);
     }
     float* to = points.data + channel;
@@ -74,6 +76,18 @@ void transform_input(const std::array<const float*, kWinogradPoints>& pixels, Ou
       spread_input(halfway + y * kPatch, row, 1);
       OARLOCK_UNROLL
       for (size_t x = 0; x < kPatch; ++x, to += points.stride) store(row[x], to);
+    }
+  }
+}
+
+void transform_input(const WinogradSource& shared_source, size_t tiles, OutRows points, size_t channels) {
+  const WinogradSource source = shared_source;  // A copy, which the stores cannot alias.
+  const size_t padded = (channels + kLanes - 1) / kLanes * kLanes;
+  for (size_t left = source.left; tiles > 0; --tiles, left += kTile, points.data += padded) {
+    if (left < source.width && left + kPatch <= source.width) {
+      transform_patch<true>(source, left, points, channels);
+    } else {
+      transform_patch<false>(source, left, points, channels);
     }
   }
 }
@@ -91,9 +105,7 @@ HWY_INLINE void gather_output(const Vec* in, Vec* out, size_t step) {
   out[3 * step] = hn::MulAdd(far_odd, splat(kFarSquared), hn::MulAdd(near_odd, splat(kNearSquared), in[5]));
 }
 
-// Rows of `points` and the bias are padded to whole vectors.
-void transform_output(InRows points, const WinogradTarget& shared_target, size_t channels) {
-  const WinogradTarget target = shared_target;  // A copy, which the stores cannot alias.
+HWY_INLINE void finish_tile(InRows points, const WinogradTarget& target, size_t channels) {
   for (size_t channel = 0; channel < channels; channel += kLanes) {
     const Part part = part_at(channel, channels);
     Vec halfway[kTile * kPatch];
@@ -120,6 +132,17 @@ void transform_output(InRows points, const WinogradTarget& shared_target, size_t
         if (x < target.width) part.store(row[x], target.output.row(x) + y * target.output_row_stride + channel);
       }
     }
+  }
+}
+
+void transform_output(InRows points, const WinogradTarget& target, size_t channels) {
+  const size_t padded = (channels + kLanes - 1) / kLanes * kLanes;
+  WinogradTarget tile = target;
+  for (size_t left = 0; left < target.width; left += kTile, points.data += padded) {
+    tile.output = target.output.from(left);
+    tile.residual = target.residual.from(left);
+    tile.width = target.width - left;
+    finish_tile(points, tile, channels);
   }
   for (size_t y = 0; !runs_in_registers(target.activation) && y < target.height; ++y) {
     const OutRows pixels = target.output.from(0, y * target.output_row_stride);

@@ -14,7 +14,15 @@ constexpr size_t kWinogradTile = 4;
 constexpr size_t kWinogradPatch = 6;
 constexpr size_t kWinogradPoints = kWinogradPatch * kWinogradPatch;
 
-// Where a tile's results go: its top left pixel, and how much of it lies in the image.
+// The patches of a run of tiles. A row outside the image is zeros with a stride of 0.
+struct WinogradSource {
+  std::array<InRows, kWinogradPatch> rows;
+  const float* zeros;
+  size_t left;  // The first patch's first column. In the padding, it has wrapped around.
+  size_t width;
+};
+
+// Where the results of a run of tiles go: its top left pixel, and how much of it lies in the image.
 struct WinogradTarget {
   OutRows output;
   size_t output_row_stride;
@@ -29,8 +37,9 @@ struct WinogradTarget {
 struct WinogradKernels {
   // From 9 rows, one for each tap.
   void (*transform_weights)(InRows taps, OutRows points, size_t count);
-  // From a patch's pixels, in reading order.
-  void (*transform_input)(const std::array<const float*, kWinogradPoints>& pixels, OutRows points, size_t channels);
+  // In these two, each row of `points` has the tiles one after another, their channels padded to whole vectors. So is
+  // the bias.
+  void (*transform_input)(const WinogradSource& source, size_t tiles, OutRows points, size_t channels);
   void (*transform_output)(InRows points, const WinogradTarget& target, size_t channels);
 };
 

@@ -85,6 +85,7 @@ class DenseConv : public ProductKernel {
     if (!narrow_ || (narrow_->values_per_word() == 2 && !narrow_->is_exact() && suits_winograd(window_))) {
       matrices_.emplace(pack_weights(constants, groups_, is_planar));
     }
+    if (is_planar && !narrow_) stem_ = stem_weights(window_, constants);
   }
 
   std::string_view backend() const override { return backend_of(narrow_ ? narrow_->precision() : Precision::kFloat32); }
@@ -98,6 +99,9 @@ class DenseConv : public ProductKernel {
     }
     if (matrices_ && !is_planar_ && groups_ == 1 && is_winograd_faster(window, narrow_ ? 1.6 : 1)) {
       return make_pipeline(make_winograd_conv(request, window, winograd_weights()), request.threads);
+    }
+    if (stem_.defined() && request.residual == kNoValue && window.out.width >= gemm_kernels().lanes) {
+      return make_pipeline(make_stem_conv(request, window, stem_), request.threads);
     }
     if (narrow_) return make_pipeline(make_direct_conv(request, window, *narrow_, is_planar_), request.threads);
     return make_pipeline(make_direct_conv(request, window, *matrices_, groups_, is_planar_), request.threads);
@@ -115,6 +119,7 @@ class DenseConv : public ProductKernel {
   bool is_planar_;
   std::optional<PackedMatrices> matrices_;
   std::optional<NarrowMatrix> narrow_;
+  Tensor stem_;
   Tensor bias_;
   mutable std::mutex mutex_;
   mutable std::optional<WinogradWeights> winograd_;

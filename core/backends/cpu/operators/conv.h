@@ -25,6 +25,10 @@ std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const Ima
 std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
                                         const NarrowMatrix& matrix, bool is_planar);
 
+// For a planar input. The weights are undefined if this is no quicker than a direct convolution.
+Tensor stem_weights(const op::Window& window, const ConstantWeights& constants);
+std::unique_ptr<Stage> make_stem_conv(const ProductRequest& request, const ImageWindow& window, const Tensor& weights);
+
 struct WinogradWeights {
   // From the matrix of a direct convolution.
   WinogradWeights(const PackedMatrices& direct, const Tensor& channel_bias);

@@ -12,6 +12,10 @@ class DepthwiseStage : public ProductStage {
     info_.flops = 2.0 * static_cast<double>(window.out.floats()) * static_cast<double>(blocks.shape()[1] - 1);
     info_.weight_bytes = blocks.bytes();
     info_.can_slice_columns = !has_residual();
+    if (window.down.stride == 1 && window.down.dilation == 1 && window.down.kernel > 1 &&
+        kernels_.can_pair(window.across, window.out.width, window.out.channels)) {
+      info_.row_multiple = 2;
+    }
   }
 
   Range input_rows(Range rows) const override { return window_.input_rows(rows); }
@@ -20,12 +24,22 @@ class DepthwiseStage : public ProductStage {
   bool may_overwrite(ValueId /*value*/) const override { return false; }
 
   void run(const StageCall& call) const override {
-    DepthwiseFilter filter{blocks_.data<float>(), size_between(blocks_.shape(), 1, 3), 0,
-                           has_residual() ? op::Unary{} : activation()};
+    const bool can_pair =
+        info_.row_multiple == 2 && kernels_.can_pair(window_.across, call.columns.size(), info_.out.channels);
     for (size_t row = call.rows.begin; row < call.rows.end; ++row) {
-      const WindowAxis::Taps taps = window_.down.taps(static_cast<ptrdiff_t>(row));
-      filter.first_tap = static_cast<size_t>(taps.first * window_.across.kernel);
+      WindowAxis::Taps taps = window_.down.taps(static_cast<ptrdiff_t>(row));
+      DepthwiseFilter filter{blocks_.data<float>(), block_stride_,
+                             static_cast<size_t>(taps.first * window_.across.kernel),
+                             has_residual() ? op::Unary{} : activation()};
+      const bool is_pair = can_pair && row + 1 < call.rows.end && taps.count > 0;
+      if (is_pair) {
+        filter.second_row = call.output.row_stride;
+        filter.has_top_row = taps.first == 0;
+        filter.has_bottom_row = taps.start + taps.count < window_.down.input;
+        taps.count += filter.has_bottom_row ? 1 : 0;
+      }
       kernels_.depthwise(window_.row(call, row, taps), filter);
+      row += is_pair ? 1 : 0;
     }
     if (has_residual()) finish(call);
   }
@@ -34,6 +48,7 @@ class DepthwiseStage : public ProductStage {
   const WindowKernels& kernels_ = window_kernels();
   ImageWindow window_;
   const Tensor& blocks_;
+  size_t block_stride_ = size_between(blocks_.shape(), 1, 3);
 };
 
 class DepthwiseConv : public ProductKernel {

@@ -9,11 +9,6 @@
 namespace oarlock::cpu {
 namespace {
 
-// The inputs, padding included, under this many outputs.
-size_t span_of(const WindowAxis& axis, size_t outputs) {
-  return (outputs - 1) * static_cast<size_t>(axis.stride) + static_cast<size_t>(axis.extent());
-}
-
 bool stays_inside(const WindowAxis& axis) {
   return axis.pad_begin == 0 && axis.origin(axis.output - 1) + axis.extent() <= axis.input;
 }
@@ -45,8 +40,8 @@ class DirectConvStage : public ProductStage {
 
   size_t prepare(size_t max_rows, bool is_input_streamed) override {
     copies_band_ |= is_input_streamed;
-    const size_t band_rows = span_of(window_.down, max_rows);
-    band_width_ = copies_band_ ? span_of(window_.across, info_.out.width) : in().width;
+    const size_t band_rows = window_.down.span_of(max_rows);
+    band_width_ = copies_band_ ? window_.across.span_of(info_.out.width) : in().width;
     row_stride_ = checked_product(pixel_stride_, band_width_);
     const size_t band_floats = checked_product(band_rows, row_stride_);
     if (band_floats > INT32_MAX) fail(ErrorCode::kUnsupported, "the rows under its window exceed 2^31 elements");
@@ -98,7 +93,7 @@ class DirectConvStage : public ProductStage {
 
  private:
   NarrowRows encode_band(const StageCall& call, const float* band) const {
-    return narrow_->encode_pixels({band, pixel_stride_}, span_of(window_.down, call.rows.size()) * band_width_,
+    return narrow_->encode_pixels({band, pixel_stride_}, window_.down.span_of(call.rows.size()) * band_width_,
                                   pixel_stride_, grid(call), call.scratch + encoded_offset_);
   }
 
@@ -108,7 +103,7 @@ class DirectConvStage : public ProductStage {
     const size_t left = std::min(band_width_, static_cast<size_t>(window_.across.pad_begin));
     const size_t pixels = std::min(band_width_ - left, window_.in.width);
     const ptrdiff_t top = window_.down.origin(static_cast<ptrdiff_t>(rows.begin));
-    const ptrdiff_t bottom = top + static_cast<ptrdiff_t>(span_of(window_.down, rows.size()));
+    const ptrdiff_t bottom = top + static_cast<ptrdiff_t>(window_.down.span_of(rows.size()));
     for (ptrdiff_t y = top; y < bottom; ++y, to += row_stride_) {
       if (y < 0 || y >= window_.down.input) {
         std::fill_n(to, row_stride_, 0.0F);

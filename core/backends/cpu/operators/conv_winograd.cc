@@ -55,42 +55,51 @@ class WinogradStage : public ProductStage {
     const size_t batches = ceil_div(tiles, batch_);
     for (size_t index = 0; index < batches; ++index) {
       const Range batch = Share{index, batches}.of(tiles);
-      for (size_t i = 0; i < batch.size(); ++i) read_tile(call, batch.begin + i, zeros, inputs.from(0, i * in_stride_));
+      for_each_run(batch, [&](size_t top, Range run, size_t done) {
+        read_tiles(call, top, run, zeros, inputs.from(0, done * in_stride_));
+      });
       for (size_t point = 0; point < kWinogradPoints; ++point) {
         weights_.points.multiply(point,
                                  {{{inputs.row(point), in_stride_}}, batch.size(), {outputs.row(point), out_stride_}});
       }
-      for (size_t i = 0; i < batch.size(); ++i) write_tile(call, batch.begin + i, outputs.from(0, i * out_stride_));
+      for_each_run(batch, [&](size_t top, Range run, size_t done) {
+        write_tiles(call, top, run, outputs.from(0, done * out_stride_));
+      });
     }
   }
 
  private:
-  void read_tile(const StageCall& call, size_t tile, const float* zeros, OutRows points) const {
-    const Range rows = input_rows(call.rows);
-    const size_t top =
-        call.rows.begin + tile / tiles_across_ * kWinogradTile - static_cast<size_t>(window_.down.pad_begin);
-    const size_t left = tile % tiles_across_ * kWinogradTile - static_cast<size_t>(window_.across.pad_begin);
-    std::array<const float*, kWinogradPoints> pixels;
-    // A coordinate in the padding before the image has wrapped around, so one comparison covers both sides.
-    for (size_t y = 0; y < kWinogradPatch; ++y) {
-      const OutRows row = top + y < rows.end ? call.inputs[0].pixels(top + y) : OutRows{};
-      for (size_t x = 0; x < kWinogradPatch; ++x) {
-        pixels[y * kWinogradPatch + x] = row.data != nullptr && left + x < in().width ? row.row(left + x) : zeros;
-      }
+  // Calls visit(first row within the call, tiles across, tiles before these) for each row of tiles in the batch.
+  template <class Visit>
+  void for_each_run(Range batch, const Visit& visit) const {
+    for (size_t tile = batch.begin; tile < batch.end;) {
+      const size_t first = tile % tiles_across_;
+      const Range run{first, std::min(tiles_across_, first + batch.end - tile)};
+      visit(tile / tiles_across_ * kWinogradTile, run, tile - batch.begin);
+      tile += run.size();
     }
-    kernels_.transform_input(pixels, points, in().channels);
   }
 
-  void write_tile(const StageCall& call, size_t tile, InRows points) const {
-    const size_t top = tile / tiles_across_ * kWinogradTile;
-    const size_t left = tile % tiles_across_ * kWinogradTile;
+  void read_tiles(const StageCall& call, size_t top, Range tiles, const float* zeros, OutRows points) const {
+    // A coordinate in the padding before the image has wrapped around, so one comparison covers both sides.
+    const size_t first_row = call.rows.begin + top - static_cast<size_t>(window_.down.pad_begin);
+    const size_t end_row = input_rows(call.rows).end;
+    WinogradSource source{{}, zeros, tiles.begin * kWinogradTile - static_cast<size_t>(window_.across.pad_begin), in().width};
+    for (size_t y = 0; y < kWinogradPatch; ++y) {
+      source.rows[y] = first_row + y < end_row ? InRows(call.inputs[0].pixels(first_row + y)) : InRows{zeros, 0};
+    }
+    kernels_.transform_input(source, tiles.size(), points, in().channels);
+  }
+
+  void write_tiles(const StageCall& call, size_t top, Range tiles, InRows points) const {
+    const size_t left = tiles.begin * kWinogradTile;
     const size_t corner = top * info_.out.width + left;
-    const WinogradTarget target{call.output.pixels(call.rows.begin).from(corner),
+    const WinogradTarget target{call.output_pixels().from(corner),
                                 call.output.row_stride,
                                 residual(call).from(corner),
                                 has_residual() ? call.inputs[1].row_stride : 0,
                                 std::min(kWinogradTile, call.rows.size() - top),
-                                std::min(kWinogradTile, info_.out.width - left),
+                                std::min(tiles.size() * kWinogradTile, info_.out.width - left),
                                 weights_.bias.data<float>(),
                                 activation()};
     kernels_.transform_output(points, target, info_.out.channels);

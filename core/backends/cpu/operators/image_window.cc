@@ -35,7 +35,7 @@ ImageWindow::ImageWindow(const op::Window& window, const Shape& input, const Sha
     : ImageWindow(window, op::place(window, spatial_axes(input)), input, output, line) {}
 
 size_t ImageWindow::row_scratch_bytes() const {
-  return checked_product(std::min(down.kernel, down.input), sizeof(const float*));
+  return checked_product(std::min(down.kernel + 1, down.input), sizeof(const float*));
 }
 
 WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const {

@@ -25,7 +25,7 @@ struct ImageWindow {
   // See Stage::input_rows.
   Range input_rows(Range rows) const { return down.inputs_of(rows); }
   Range input_columns(Range columns) const { return across.inputs_of(columns); }
-  // The kernel's arguments for one output row of a call. They point into its scratch memory.
+  // The kernel's arguments for one output row of a call, or a pair. They point into its scratch memory.
   size_t row_scratch_bytes() const;
   WindowRow row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const;
 };
