@@ -191,7 +191,8 @@ class Pipeline : public Step {
         static_cast<double>(bytes_of(pixel_stride * made.out.width)) * static_cast<double>(ring_rows);
     // Rings that spill a little still beat an image that is many times the size of the cache.
     const auto cache = static_cast<double>(l2_cache_bytes());
-    const double budget = std::clamp(static_cast<double>(bytes_of(made.out.image_floats())) / 4, 0.8 * cache, 2 * cache);
+    const double budget =
+        std::clamp(static_cast<double>(bytes_of(made.out.image_floats())) / 4, 0.8 * cache, 2 * cache);
     if (resident_bytes() + source.resident_bytes() + ring_bytes > budget) return false;
 
     const size_t first = members_.size();

@@ -79,9 +79,9 @@ struct StageInfo {
   ImageShape out;
   double flops = 0;
   size_t weight_bytes = 0;
-  size_t row_multiple = 1;  // Bands that are not a multiple of this waste work.
-  size_t least_pixels = 1;  // And so do bands smaller than this.
-  size_t max_shares = 1;    // How many ways its output channels can be divided among threads.
+  size_t row_multiple = 1;           // Bands that are not a multiple of this waste work.
+  size_t least_pixels = 1;           // And so do bands smaller than this.
+  size_t max_shares = 1;             // How many ways its output channels can be divided among threads.
   bool is_pointwise = false;         // Every input is aligned, and columns can be sliced.
   bool can_slice_columns = false;    // Whether it heeds StageCall::columns.
   bool treats_images_alike = false;  // A pointwise stage can then take a batch as one tall image.

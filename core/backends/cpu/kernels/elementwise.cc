@@ -242,7 +242,8 @@ void plain_lstm(float* gates, const float* input, float* cell, float* hidden, si
   }
   for (size_t i = 0; i < units; i += kLanes) {
     const Part part = part_at(i, units);
-    const Vec candidate = hyperbolic_tangent(hn::Add(part.load(gates + 3 * units + i), part.load(input + 3 * units + i)));
+    const Vec candidate =
+        hyperbolic_tangent(hn::Add(part.load(gates + 3 * units + i), part.load(input + 3 * units + i)));
     const Vec kept = hn::Mul(part.load(cell + i), part.load(gates + 2 * units + i));
     part.store(hn::MulAdd(candidate, part.load(gates + i), kept), cell + i);
   }

@@ -40,8 +40,8 @@ struct FloatSums {
 
 // Gives the results times `factor`.
 template <class Arithmetic, size_t kRows, size_t kVectors>
-HWY_INLINE void rescale_tile(const PanelProduct& product, size_t row, const typename Arithmetic::Sum* sums, float factor,
-                             Vec* results) {
+HWY_INLINE void rescale_tile(const PanelProduct& product, size_t row, const typename Arithmetic::Sum* sums,
+                             float factor, Vec* results) {
   // In passes, since there are too few registers left for the scales of rows and of columns at once.
   const Rescale& rescale = *product.rescale;
   const float* row_scale = rescale.row_scales.row(row);
@@ -54,7 +54,8 @@ HWY_INLINE void rescale_tile(const PanelProduct& product, size_t row, const type
     OARLOCK_UNROLL
     for (size_t r = 0; r < kRows; ++r, row_scale += rescale.row_scales.stride) {
       OARLOCK_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) results[r * kVectors + v] = hn::Mul(results[r * kVectors + v], splat(*row_scale));
+      for (size_t v = 0; v < kVectors; ++v)
+        results[r * kVectors + v] = hn::Mul(results[r * kVectors + v], splat(*row_scale));
     }
   }
   OARLOCK_UNROLL
@@ -145,7 +146,8 @@ HWY_INLINE void add_steps_in_chains(const float* const* start, const int32_t*& d
   while (depth_end - depth > static_cast<ptrdiff_t>(kChains * kFold)) {
     OARLOCK_UNROLL
     for (size_t chain = 0; chain < kChains; ++chain, depth += kFold, step += kVectors * kLanes) {
-      add_step<Arithmetic, 1, kVectors, kFold>(start, *depth, step, chain == 0 ? sums : others + (chain - 1) * kVectors);
+      add_step<Arithmetic, 1, kVectors, kFold>(start, *depth, step,
+                                               chain == 0 ? sums : others + (chain - 1) * kVectors);
     }
   }
   OARLOCK_UNROLL

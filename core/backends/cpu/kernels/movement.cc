@@ -104,7 +104,15 @@ void interleave(InRows input, size_t rows, size_t columns, float* output, size_t
   }
 }
 
-// The reverse, for at least kLanes pixels.
+void zip(const float* first, const float* second, float* output, size_t count) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes)
+    hn::StoreInterleaved2(load(first + i), load(second + i), kFloats, output + 2 * i);
+  copy({first + i, 1}, {output + 2 * i, 2}, count - i, 1);
+  copy({second + i, 1}, {output + 2 * i + 1, 2}, count - i, 1);
+}
+
+// The reverse of interleave(), for at least kLanes pixels.
 void deinterleave(const float* input, size_t pixels, size_t channels, OutRows output) {
   for (size_t next = 0; next < pixels; next += kLanes) {
     const size_t pixel = std::min(next, pixels - kLanes);
@@ -147,7 +155,7 @@ void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
 
 }  // namespace
 
-const MovementKernels kMovement = {copy, transpose, interleave, gather, blend, add_scaled};
+const MovementKernels kMovement = {copy, transpose, interleave, zip, gather, blend, add_scaled};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

@@ -1,4 +1,4 @@
-// Kernels that move floats. The first four keep every bit, so they serve other four-byte types too.
+// Kernels that move floats. The first five keep every bit, so they serve other four-byte types too.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,8 @@ struct MovementKernels {
   void (*transpose)(InRows input, OutRows output, size_t rows, size_t columns);
   // Turns rows into pixels of `channels` floats, at most 4. Channels beyond the input's `rows` are zeros.
   void (*interleave)(InRows input, size_t rows, size_t columns, float* output, size_t channels);
+  // Takes a float from each of two runs in turn.
+  void (*zip)(const float* first, const float* second, float* output, size_t count);
   // Output row i is input row indices[i].
   void (*gather)(InRows input, const int32_t* indices, OutRows output, size_t rows, size_t columns);
   // Each output row is the weighted sum of its samples.

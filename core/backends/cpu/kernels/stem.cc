@@ -53,7 +53,8 @@ HWY_NOINLINE void convolve_tile(const StemRow& row, size_t x, size_t channel) {
     for (size_t c = 0; c < kChannels; ++c) {
       const Vec weight = splat(weights[c]);
       OARLOCK_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) sums[v * kChannels + c] = hn::MulAdd(values[v], weight, sums[v * kChannels + c]);
+      for (size_t v = 0; v < kVectors; ++v)
+        sums[v * kChannels + c] = hn::MulAdd(values[v], weight, sums[v * kChannels + c]);
     }
   }
   activate_in_registers(row.activation, sums);

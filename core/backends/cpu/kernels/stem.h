@@ -1,5 +1,6 @@
 // The first convolution of most models has a planar input, and too few output channels to keep the matrix
-// micro-kernel busy. Here a vector holds neighbouring pixels instead, and the results are transposed as they are stored.
+// micro-kernel busy. Here a vector holds neighbouring pixels instead, and the results are transposed as they are
+// stored.
 #pragma once
 
 #include <cstdint>

@@ -192,9 +192,13 @@ template <bool kIsMax>
 void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_rows) {
   // Copies, which the stores cannot alias.
   const WindowAxis across = shared_row.across;
-  const WindowRow row{
-      across, shared_row.columns, shared_row.channels, shared_row.inputs, shared_row.input_rows, shared_row.pixel_stride,
-      shared_row.output};
+  const WindowRow row{across,
+                      shared_row.columns,
+                      shared_row.channels,
+                      shared_row.inputs,
+                      shared_row.input_rows,
+                      shared_row.pixel_stride,
+                      shared_row.output};
   for (auto x = static_cast<ptrdiff_t>(row.columns.begin); x < static_cast<ptrdiff_t>(row.columns.end); ++x) {
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);

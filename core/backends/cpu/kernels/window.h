@@ -29,7 +29,9 @@ struct WindowAxis {
 
   ptrdiff_t extent() const { return (kernel - 1) * dilation + 1; }
   // The inputs, padding included, under this many outputs.
-  size_t span_of(size_t outputs) const { return (outputs - 1) * static_cast<size_t>(stride) + static_cast<size_t>(extent()); }
+  size_t span_of(size_t outputs) const {
+    return (outputs - 1) * static_cast<size_t>(stride) + static_cast<size_t>(extent());
+  }
   // Where an output's first tap is; it may be in the padding.
   ptrdiff_t origin(ptrdiff_t index) const { return index * stride - pad_begin; }
   Taps taps(ptrdiff_t index) const { return taps_within(index, 0, input); }

@@ -65,7 +65,8 @@ HWY_INLINE void transform_patch(const WinogradSource& source, size_t left, OutRo
       Vec column[kPatch];
       OARLOCK_UNROLL
       for (size_t y = 0; y < kPatch; ++y) {
-        column[y] = part.load((kIsInside || left + x < source.width ? source.rows[y].row(left + x) : source.zeros) + channel);
+        column[y] =
+            part.load((kIsInside || left + x < source.width ? source.rows[y].row(left + x) : source.zeros) + channel);
       }
       spread_input(column, halfway + x, kPatch);
     }

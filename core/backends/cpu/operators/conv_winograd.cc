@@ -84,7 +84,8 @@ class WinogradStage : public ProductStage {
     // A coordinate in the padding before the image has wrapped around, so one comparison covers both sides.
     const size_t first_row = call.rows.begin + top - static_cast<size_t>(window_.down.pad_begin);
     const size_t end_row = input_rows(call.rows).end;
-    WinogradSource source{{}, zeros, tiles.begin * kWinogradTile - static_cast<size_t>(window_.across.pad_begin), in().width};
+    WinogradSource source{
+        {}, zeros, tiles.begin * kWinogradTile - static_cast<size_t>(window_.across.pad_begin), in().width};
     for (size_t y = 0; y < kWinogradPatch; ++y) {
       source.rows[y] = first_row + y < end_row ? InRows(call.inputs[0].pixels(first_row + y)) : InRows{zeros, 0};
     }

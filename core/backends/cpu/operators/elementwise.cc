@@ -22,8 +22,7 @@ class UnaryStage : public Stage {
   bool may_overwrite(ValueId /*value*/) const override { return true; }
 
   void run(const StageCall& call) const override {
-    kernels_.unary(unary_, call.input_pixels(0), call.output_pixels(),
-                   call.pixels(), info_.out.channels);
+    kernels_.unary(unary_, call.input_pixels(0), call.output_pixels(), call.pixels(), info_.out.channels);
   }
 
  private:
@@ -73,8 +72,8 @@ class BinaryStage : public Stage {
   }
 
   void run(const StageCall& call) const override {
-    kernels_.binary(kind_, operand(call, a_, 0), operand(call, b_, info_.inputs.size() - 1),
-                    call.output_pixels(), call.pixels(), info_.out.channels);
+    kernels_.binary(kind_, operand(call, a_, 0), operand(call, b_, info_.inputs.size() - 1), call.output_pixels(),
+                    call.pixels(), info_.out.channels);
   }
 
  private:

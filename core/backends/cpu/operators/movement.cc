@@ -103,6 +103,12 @@ std::unique_ptr<Step> plan_parts(const StepRequest& request, ValueId whole, cons
   // All parts of a few rows go together, while those rows of the whole are in the first-level cache.
   const size_t band = std::max<size_t>(1, kFirstLevelFloats / stride);
   const Loop loop{.items = size_between(shape, 0, first), .moved = 2 * static_cast<double>(shape.count())};
+  if (joins && widths == std::vector<size_t>{1, 1}) {
+    return make_loop_step(loop, request.threads, [whole, &parts](const StepContext& context, Range rows, std::byte*) {
+      movement_kernels().zip(context.data(parts[0]) + rows.begin, context.data(parts[1]) + rows.begin,
+                             context.data(whole) + 2 * rows.begin, rows.size());
+    });
+  }
   return make_loop_step(loop, request.threads,
                         [=, &parts, &kernels = movement_kernels()](const StepContext& context, Range rows, std::byte*) {
                           for (size_t row = rows.begin; row < rows.end; row += band) {
@@ -137,8 +143,7 @@ class ConcatStage : public Stage {
       OutRows output = call.output_pixels().from(first);
       for (size_t input = 0; input < info_.inputs.size(); ++input) {
         const size_t channels = info_.inputs[input].shape.channels;
-        kernels_.copy(call.input_pixels(input).from(first), output, std::min(run, pixels - first),
-                      channels);
+        kernels_.copy(call.input_pixels(input).from(first), output, std::min(run, pixels - first), channels);
         output.data += channels;
       }
     }

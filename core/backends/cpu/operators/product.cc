@@ -80,11 +80,7 @@ class PixelProductStage : public ProductStage {
   }
 
   Product product_of(const StageCall& call) const {
-    return {{call.input_pixels(0)},
-            call.pixels(),
-            call.output_pixels(),
-            residual(call),
-            activation()};
+    return {{call.input_pixels(0)}, call.pixels(), call.output_pixels(), residual(call), activation()};
   }
 };
 

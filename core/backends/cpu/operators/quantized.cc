@@ -20,8 +20,8 @@ class SnapStage : public Stage {
   bool may_overwrite(ValueId value) const override { return value != grid_; }
 
   void run(const StageCall& call) const override {
-    kernels_.snap(grid_at(call.context.data(grid_)), call.input_pixels(0),
-                  call.output_pixels(), call.pixels(), info_.out.channels);
+    kernels_.snap(grid_at(call.context.data(grid_)), call.input_pixels(0), call.output_pixels(), call.pixels(),
+                  info_.out.channels);
   }
 
  private:

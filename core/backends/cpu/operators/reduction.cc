@@ -54,7 +54,11 @@ std::optional<Middle> reduced_axes(const StepRequest& request) {
 class SlicedReduce : public Step {
  public:
   SlicedReduce(const StepRequest& request, op::ReduceKind kind, float scale, size_t slices)
-      : node_(request.node), image_(ImageShape::of(request.input_shape(0))), kind_(kind), scale_(scale), slices_(slices) {
+      : node_(request.node),
+        image_(ImageShape::of(request.input_shape(0))),
+        kind_(kind),
+        scale_(scale),
+        slices_(slices) {
     if (image_.is_sliced_by_columns(slices)) return;
     image_ = {1, 1, image_.height * image_.width, image_.channels};
   }
