@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/backends/reference/box_index.h"
 #include "core/backends/reference/kernel.h"
 #include "core/graph/ops/rules.h"
 
@@ -48,13 +49,9 @@ void decode_boxes(const op::DecodeBoxes& op, const Call& call) {
   }
 }
 
-float overlap(const float* a, const float* b, float extra) {
-  const float width = std::min(a[2], b[2]) - std::max(a[0], b[0]);
-  const float height = std::min(a[3], b[3]) - std::max(a[1], b[1]);
-  if (width < 0 || height < 0) return 0;
-  const auto area = [extra](const float* box) { return (box[2] - box[0] + extra) * (box[3] - box[1] + extra); };
-  const float shared = (width + extra) * (height + extra);
-  return shared / (area(a) + area(b) - shared);
+Box box_at(const float* boxes, int64_t index) {
+  const float* box = boxes + index * 4;
+  return {box[0], box[1], box[2], box[3]};
 }
 
 struct Detection {
@@ -68,70 +65,97 @@ constexpr auto kIsBetter = [](const Detection& a, const Detection& b) {
   return a.score != b.score ? a.score > b.score : std::pair(a.label, a.box) < std::pair(b.label, b.box);
 };
 
-// Takes each class's candidates and leaves its survivors, best first. Going through all classes together in order of
-// score lets it stop as soon as the image has enough.
-void suppress(const op::MulticlassNms& op, const float* boxes, std::vector<std::vector<Detection>>& classes) {
-  std::vector<Detection> queue;
-  for (std::vector<Detection>& candidates : classes) {
-    auto end = candidates.end();
-    if (op.candidates >= 0 && op.candidates < std::ssize(candidates)) {
-      end = candidates.begin() + static_cast<ptrdiff_t>(op.candidates);
-      std::nth_element(candidates.begin(), end, candidates.end(), kIsBetter);
+using Classes = std::vector<std::vector<Detection>>;
+
+// The candidates of all classes, best first. Going through them together lets a search stop once the image has enough.
+class Queue {
+ public:
+  // Empties the classes, and takes at most `limit` of each.
+  Queue(Classes& classes, int64_t limit) {
+    for (std::vector<Detection>& candidates : classes) {
+      auto end = candidates.end();
+      if (limit >= 0 && limit < std::ssize(candidates)) {
+        end = candidates.begin() + static_cast<ptrdiff_t>(limit);
+        std::nth_element(candidates.begin(), end, candidates.end(), kIsBetter);
+      }
+      heap_.insert(heap_.end(), candidates.begin(), end);
+      candidates.clear();
     }
-    queue.insert(queue.end(), candidates.begin(), end);
-    candidates.clear();
+    std::make_heap(heap_.begin(), heap_.end(), kIsWorse);
   }
-  const auto is_worse = [](const Detection& a, const Detection& b) { return kIsBetter(b, a); };
-  std::make_heap(queue.begin(), queue.end(), is_worse);
+
+  bool empty() const { return heap_.empty(); }
+  Detection take() {
+    std::pop_heap(heap_.begin(), heap_.end(), kIsWorse);
+    const Detection best = heap_.back();
+    heap_.pop_back();
+    return best;
+  }
+
+ private:
+  static constexpr auto kIsWorse = [](const Detection& a, const Detection& b) { return kIsBetter(b, a); };
+
+  std::vector<Detection> heap_;
+};
+
+// Takes each class's candidates and leaves its survivors, best first.
+void suppress(const op::MulticlassNms& op, const float* boxes, Classes& classes) {
   std::vector<float> thresholds(classes.size(), op.overlap_threshold);
-  for (int64_t count = 0; !queue.empty() && count != op.keep; queue.pop_back()) {
-    std::pop_heap(queue.begin(), queue.end(), is_worse);
-    const Detection& candidate = queue.back();
-    std::vector<Detection>& kept = classes[static_cast<size_t>(candidate.label)];
-    float& threshold = thresholds[static_cast<size_t>(candidate.label)];
-    const auto covers = [&](const Detection& better) {
-      return overlap(boxes + better.box * 4, boxes + candidate.box * 4, op.inclusive ? 1 : 0) > threshold;
-    };
-    if (std::ranges::any_of(kept, covers)) continue;
-    kept.push_back(candidate);
+  std::vector<BoxIndex> kept(classes.size(), BoxIndex(op.inclusive));
+  int64_t count = 0;
+  for (Queue queue(classes, op.candidates); !queue.empty() && count != op.keep;) {
+    const Detection candidate = queue.take();
+    const auto label = static_cast<size_t>(candidate.label);
+    const Box box = box_at(boxes, candidate.box);
+    float& threshold = thresholds[label];
+    if (kept[label].covers(box, threshold)) continue;
+    kept[label].add(box);
+    classes[label].push_back(candidate);
     ++count;
     if (op.eta < 1 && threshold > 0.5F) threshold *= op.eta;
   }
 }
 
-// Appends to `kept` the candidates of one class, with their scores lowered.
-void decay(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* boxes,
-           std::span<const Detection> candidates, std::vector<Detection>& kept) {
-  std::vector<float> covered(candidates.size());  // Each one's largest overlap with a better one.
-  for (size_t i = 0; i < candidates.size(); ++i) {
+// The boxes of one class that matrix suppression has seen.
+struct Decay {
+  BoxIndex better;
+  std::vector<float> covered = {};  // Each one's largest overlap with a better one.
+
+  // Returns the factor that lowers the score of the next best box.
+  float add(const op::MatrixNms& rule, const Box& box) {
+    float largest = 0;
     float least = rule.gaussian ? 0 : 1;  // The factor, or its logarithm.
-    for (size_t j = 0; j < i; ++j) {
-      const float shared = overlap(boxes + candidates[i].box * 4, boxes + candidates[j].box * 4, op.inclusive ? 1 : 0);
-      covered[i] = std::max(covered[i], shared);
+    // A box that lies apart lowers no score, unless the Gaussian is upside down.
+    better.search(box, rule.gaussian && rule.sigma < 0 ? -1 : 0, [&](size_t j, float shared) {
+      largest = std::max(largest, shared);
       least = std::min(least, rule.gaussian ? (covered[j] * covered[j] - shared * shared) * rule.sigma
                                             : (1 - shared) / (1 - covered[j]));
-    }
-    const float score = candidates[i].score * (rule.gaussian ? std::exp(least) : least);
-    if (score > rule.post_threshold) kept.push_back({score, candidates[i].label, candidates[i].box});
+      return false;
+    });
+    better.add(box);
+    covered.push_back(largest);
+    return rule.gaussian ? std::exp(least) : least;
   }
-}
+};
 
 // Leaves the image's best in the first class's list, best first.
-void decay_all(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* boxes,
-               std::vector<std::vector<Detection>>& classes) {
-  const auto keep_best = [](std::vector<Detection>& detections, int64_t limit) {
-    const auto count =
-        static_cast<ptrdiff_t>(limit < 0 ? std::ssize(detections) : std::min<int64_t>(limit, std::ssize(detections)));
-    std::partial_sort(detections.begin(), detections.begin() + count, detections.end(), kIsBetter);
-    detections.resize(static_cast<size_t>(count));
-  };
-  std::vector<Detection> kept;
-  for (std::vector<Detection>& candidates : classes) {
-    keep_best(candidates, op.candidates);
-    decay(op, rule, boxes, candidates, kept);
-    candidates.clear();
+void decay_all(const op::MulticlassNms& op, const op::MatrixNms& rule, const float* boxes, Classes& classes) {
+  std::vector<Decay> decays(classes.size(), {BoxIndex(op.inclusive)});
+  std::vector<Detection> kept;  // A heap, with the worst on top.
+  for (Queue queue(classes, op.candidates); !queue.empty() && op.keep != 0;) {
+    Detection candidate = queue.take();
+    // Decay only moves a score towards zero, so none of the rest can end above this.
+    const float bound = std::max(candidate.score, 0.0F);
+    if (bound <= rule.post_threshold || (std::ssize(kept) == op.keep && bound < kept.front().score)) break;
+    candidate.score *= decays[static_cast<size_t>(candidate.label)].add(rule, box_at(boxes, candidate.box));
+    if (!(candidate.score > rule.post_threshold)) continue;
+    kept.push_back(candidate);
+    std::push_heap(kept.begin(), kept.end(), kIsBetter);
+    if (op.keep < 0 || std::ssize(kept) <= op.keep) continue;
+    std::pop_heap(kept.begin(), kept.end(), kIsBetter);
+    kept.pop_back();
   }
-  keep_best(kept, op.keep);
+  std::sort_heap(kept.begin(), kept.end(), kIsBetter);
   if (!classes.empty()) classes[0] = std::move(kept);
 }
 
@@ -142,7 +166,7 @@ void multiclass_nms(const op::MulticlassNms& op, const Call& call) {
   std::vector<float> rows;
   std::vector<int64_t> offsets = {0};
   std::vector<int64_t> indices;
-  std::vector<std::vector<Detection>> classes(shape.count() == 0 ? 0 : static_cast<size_t>(shape[2]));
+  Classes classes(shape.count() == 0 ? 0 : static_cast<size_t>(shape[2]));
   for (int64_t image = 0; image < shape[0]; ++image) {
     for (int64_t box = image * shape[1]; box < (image + 1) * shape[1]; ++box) {
       for (int64_t label = 0; label < shape[2]; ++label, ++score) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/backends/reference/box_index.h"
 #include "core/backends/reference/convert.h"
 #include "core/backends/reference/kernel.h"
 #include "core/backends/reference/strided.h"
@@ -158,39 +159,28 @@ void unique_rows(const op::UniqueRows& op, const Call& call) {
   call.set_output(2, Tensor::from_ints(counts));
 }
 
-struct Box {
-  std::array<float, 2> low, high;
-
-  Box(const float* values, bool centred) {
-    for (size_t i = 0; i < 2; ++i) {
-      low[i] = centred ? values[i] - values[i + 2] / 2 : std::min(values[i], values[i + 2]);
-      high[i] = centred ? values[i] + values[i + 2] / 2 : std::max(values[i], values[i + 2]);
-    }
+Box corners_of(const float* values, bool centred) {
+  Box box;
+  for (size_t i = 0; i < 2; ++i) {
+    box[i] = centred ? values[i] - values[i + 2] / 2 : std::min(values[i], values[i + 2]);
+    box[i + 2] = centred ? values[i] + values[i + 2] / 2 : std::max(values[i], values[i + 2]);
   }
-  float area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
-  float overlap(const Box& other) const {
-    const auto side = [&](size_t i) {
-      return std::max(0.0F, std::min(high[i], other.high[i]) - std::max(low[i], other.low[i]));
-    };
-    const float shared = side(0) * side(1);
-    return shared > 0 ? shared / (area() + other.area() - shared) : 0;
-  }
-};
+  return box;
+}
 
 void non_max_suppression(const op::NonMaxSuppression& op, const Call& call) {
   const Tensor boxes = convert(call.inputs[0], DType::kFloat32);
   const Tensor scores = convert(call.inputs[1], DType::kFloat32);
   const int64_t limit = op::int_at(call.inputs[2], 0);
-  const double max_overlap = number_of(call.inputs[3]);
+  const auto max_overlap = static_cast<float>(number_of(call.inputs[3]));
   const double min_score = call.optional(4) ? number_of(call.inputs[4]) : -HUGE_VAL;
   const int64_t classes = scores.shape()[1];
   const int64_t count = scores.shape()[2];
   std::vector<int64_t> selected;
   std::vector<std::pair<float, int64_t>> candidates;  // A heap, whose top is the best score and then the first box.
-  std::vector<Box> kept;
   for (int64_t line = 0; line * count < count_of(scores); ++line) {
     candidates.clear();
-    kept.clear();
+    BoxIndex kept(false);
     for (int64_t i = 0; i < count; ++i) {
       if (const float score = scores.data<float>()[line * count + i]; score > min_score)
         candidates.emplace_back(score, -i);
@@ -199,9 +189,9 @@ void non_max_suppression(const op::NonMaxSuppression& op, const Call& call) {
     for (; !candidates.empty() && std::ssize(kept) < limit; candidates.pop_back()) {
       std::ranges::pop_heap(candidates);
       const int64_t index = -candidates.back().second;
-      const Box box(boxes.data<float>() + (line / classes * count + index) * 4, op.centred);
-      if (std::ranges::any_of(kept, [&](const Box& other) { return box.overlap(other) > max_overlap; })) continue;
-      kept.push_back(box);
+      const Box box = corners_of(boxes.data<float>() + (line / classes * count + index) * 4, op.centred);
+      if (kept.covers(box, max_overlap)) continue;
+      kept.add(box);
       selected.insert(selected.end(), {line / classes, line % classes, index});
     }
   }
