@@ -14,6 +14,7 @@
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/reduction.h"
+#include "core/graph/ops/sampling.h"
 #include "core/graph/ops/sequence.h"
 #include "core/passes/optimize.h"
 #include "core/runtime/host_program.h"
@@ -34,6 +35,7 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::Lookup>, make_lookup},
     {&kOpKind<op::SegmentReduce>, make_segment_reduce},
     {&kOpKind<op::Pool>, make_pool},
+    {&kOpKind<op::RegionPool>, make_region_pool},
     {&kOpKind<op::Resize>, make_resize},
     {&kOpKind<op::Unary>, make_unary},
     {&kOpKind<op::Binary>, make_binary},

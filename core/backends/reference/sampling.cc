@@ -14,15 +14,13 @@ namespace oarlock::reference {
 namespace {
 
 using op::Border;
+using op::bounded;
 using op::RegionPooling;
 
 struct Tap {
   int64_t pixel;
   double weight;
 };
-
-// Keeps any coordinate, NaN included, where it can be cast to an integer.
-double bounded(double x) { return x > -0x1p40 ? std::min(x, 0x1p40) : -0x1p40; }
 
 // -1 stands for a zero.
 int64_t pixel_at(Border border, int64_t index, int64_t size) {
@@ -100,28 +98,7 @@ struct Samples {
 
 Samples cell_samples(const op::RegionPool& op, double low, double high, int64_t cell, int64_t cells, int64_t size) {
   Samples samples;
-  const auto last = static_cast<double>(size - 1);
-  const auto index = static_cast<double>(cell);
-  if (op.pooling == RegionPooling::kMax) {
-    const double start = bounded(std::round(low * op.scale));
-    const double step = std::max(bounded(std::round(high * op.scale)) - start + 1, 1.0) / static_cast<double>(cells);
-    const double end = std::min(start + std::ceil((index + 1) * step), last + 1);
-    for (double x = std::max(start + std::floor(index * step), 0.0); x < end; ++x) samples.inside.push_back(x);
-    samples.count = static_cast<double>(samples.inside.size());
-    return samples;
-  }
-  const double start = bounded(low * op.scale) - (op.half_pixel ? 0.5 : 0);
-  const double extent = bounded(high * op.scale) - bounded(low * op.scale);
-  const double step = (op.half_pixel ? extent : std::max(extent, 1.0)) / static_cast<double>(cells);
-  samples.count = op.samples > 0 ? static_cast<double>(op.samples) : std::ceil(static_cast<float>(step));
-  const double spacing = step / samples.count;
-  const double origin = start + index * step + spacing / 2;
-  // A region far larger than the image costs no more than the image.
-  double i = spacing > 0 ? std::max(0.0, std::floor((-1 - origin) / spacing)) : 0;
-  for (; i < samples.count && (spacing <= 0 || origin + i * spacing <= last + 1); ++i) {
-    if (const double x = origin + i * spacing; x >= -1 && x <= last + 1)
-      samples.inside.push_back(std::clamp(x, 0.0, last));
-  }
+  samples.count = op.visit_samples(low, high, cell, cells, size, [&](double x) { samples.inside.push_back(x); });
   return samples;
 }
 

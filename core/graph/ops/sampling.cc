@@ -1,8 +1,13 @@
 #include "core/graph/ops/sampling.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/graph/ops/rules.h"
 
 namespace oarlock::op {
+
+double bounded(double x) { return x > -0x1p40 ? std::min(x, 0x1p40) : -0x1p40; }
 
 void GridSample::infer(Inference& inference) const {
   const TensorType& x = inference.input(0);
@@ -29,6 +34,32 @@ void RegionPool::infer(Inference& inference) const {
   inference.require(height > 0 && width > 0 && x[1] != 0 && x[2] != 0, "an input of shape ", x, " cannot be pooled to ",
                     height, " x ", width);
   inference.set_output(0, {float_input(inference, 0).dtype, Shape{count, height, width, x[3]}});
+}
+
+double RegionPool::visit_samples(double low, double high, int64_t cell, int64_t cells, int64_t size,
+                                 FunctionRef<void(double)> visit) const {
+  const auto last = static_cast<double>(size - 1);
+  const auto index = static_cast<double>(cell);
+  if (pooling == RegionPooling::kMax) {
+    const double start = bounded(std::round(low * scale));
+    const double step = std::max(bounded(std::round(high * scale)) - start + 1, 1.0) / static_cast<double>(cells);
+    const double first = std::max(start + std::floor(index * step), 0.0);
+    const double end = std::min(start + std::ceil((index + 1) * step), last + 1);
+    for (double x = first; x < end; ++x) visit(x);
+    return std::max(end - first, 0.0);
+  }
+  const double start = bounded(low * scale) - (half_pixel ? 0.5 : 0);
+  const double extent = bounded(high * scale) - bounded(low * scale);
+  const double step = (half_pixel ? extent : std::max(extent, 1.0)) / static_cast<double>(cells);
+  const double count = samples > 0 ? static_cast<double>(samples) : std::ceil(static_cast<float>(step));
+  const double spacing = step / count;
+  const double origin = start + index * step + spacing / 2;
+  // A region far larger than the image costs no more than the image.
+  double i = spacing > 0 ? std::max(0.0, std::floor((-1 - origin) / spacing)) : 0;
+  for (; i < count && (spacing <= 0 || origin + i * spacing <= last + 1); ++i) {
+    if (const double x = origin + i * spacing; x >= -1 && x <= last + 1) visit(std::clamp(x, 0.0, last));
+  }
+  return count;
 }
 
 }  // namespace oarlock::op

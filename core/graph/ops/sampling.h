@@ -1,9 +1,13 @@
 // Reads channels-last images at positions that are data.
 #pragma once
 
+#include "core/base/function_ref.h"
 #include "core/graph/ops/image.h"
 
 namespace oarlock::op {
+
+// Keeps any coordinate, NaN included, where it can be cast to an integer.
+double bounded(double x);
 
 // What lies outside an image.
 enum class Border : uint8_t {
@@ -39,6 +43,11 @@ struct RegionPool {
   int64_t samples = 0;     // Along each side of a cell; 0 means one for each pixel.
   bool half_pixel = true;  // Otherwise regions are not shifted, and are at least one pixel wide and high.
   void infer(Inference& inference) const;
+
+  // Visits the positions that one of `cells` reads along an axis of `size` pixels, where the region runs from `low` to
+  // `high`. Returns their number, which includes those that are left out for lying outside the image.
+  double visit_samples(double low, double high, int64_t cell, int64_t cells, int64_t size,
+                       FunctionRef<void(double position)> visit) const;
 };
 
 }  // namespace oarlock::op
