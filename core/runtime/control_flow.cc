@@ -51,14 +51,16 @@ Tensor join(const std::vector<Tensor>& items, const TensorType& type) {
   return joined;
 }
 
-std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<const Tensor> inputs,
+std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<Tensor> inputs,
                              RunSubgraph run_subgraph) {
   constexpr size_t kFirstCarried = 2;  // The node and its body both have two inputs before the carried ones.
   const int64_t trips = inputs[0].defined() ? only_element<int64_t>(inputs[0], "trip count") : INT64_MAX;
   const bool has_condition = inputs[1].defined();
   bool condition = !has_condition || only_element<bool>(inputs[1], "condition");
 
-  std::vector<Tensor> state(inputs.begin(), inputs.end());
+  std::vector<Tensor> state(inputs.size());
+  const size_t first_captured = kFirstCarried + loop.carried;
+  for (size_t i = kFirstCarried; i < first_captured; ++i) state[i] = std::move(inputs[i]);
   std::vector<std::vector<Tensor>> per_iteration(body.outputs.size() - 1 - loop.carried);
   const bool is_counted_ahead = !has_condition && trips > 0;  // So that an endless loop fails at once.
   if (is_counted_ahead) count_iterations(static_cast<uint64_t>(trips));
@@ -68,6 +70,7 @@ std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<
     kept.add(per_iteration.size(), 2 * sizeof(Tensor));  // A vector may have twice the room that it needs.
     state[0] = Tensor::scalar(iteration);
     state[1] = Tensor::scalar(condition);
+    for (size_t i = first_captured; i < inputs.size(); ++i) state[i] = inputs[i];
     std::vector<Tensor> results = run_subgraph(0, state);
     if (has_condition) condition = only_element<bool>(results[0], "condition");
     for (size_t i = 0; i < loop.carried; ++i) state[kFirstCarried + i] = std::move(results[1 + i]);
@@ -86,7 +89,7 @@ std::vector<Tensor> run_loop(const op::Loop& loop, const Graph& body, std::span<
 
 }  // namespace
 
-std::vector<Tensor> run_control_flow(const Node& node, std::span<const Tensor> inputs, RunSubgraph run_subgraph) {
+std::vector<Tensor> run_control_flow(const Node& node, std::span<Tensor> inputs, RunSubgraph run_subgraph) {
   const auto* loop = node.op.as<op::Loop>();
   std::vector<Tensor> outputs =
       loop != nullptr ? run_loop(*loop, node.subgraphs[0], inputs, run_subgraph)

@@ -102,7 +102,7 @@ void HostExecutor::provide_output(const HostPlan& plan, size_t index, Tensor& ou
 }
 
 void HostExecutor::execute(HostPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                           const RunOptions& options, Outputs mode) {
+                           const RunOptions& options, Outputs mode, std::span<Tensor> given_up) {
   const Graph& graph = program_.graph();
   arena_.reserve(plan.arena_bytes);
   struct ReleaseOnExit {
@@ -114,6 +114,7 @@ void HostExecutor::execute(HostPlan& plan, std::span<const Tensor> inputs, std::
     const ValueId value = graph.inputs[i].value;
     plan.addresses[value] = inputs[i].raw();
     if (plan.is_tensor[value]) hold(plan, value, inputs[i]);
+    if (!given_up.empty() && (plan.is_tensor[value] || !plan.is_input_read[i])) given_up[i] = {};
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (plan.is_written_in_place[i]) provide_output(plan, i, outputs[i]);
@@ -174,8 +175,9 @@ void HostExecutor::run_eager(HostPlan& plan, const Instruction& instruction, con
   std::vector<Tensor> inputs;
   inputs.reserve(node.inputs.size());
   for (const ValueId input : node.inputs) inputs.push_back(input == kNoValue ? Tensor() : plan.values[input].constant);
+  release(plan, instruction.released);  // What is read here for the last time may now be changed in place.
   try {
-    const auto run_body = [&](size_t body, std::span<const Tensor> body_inputs) {
+    const auto run_body = [&](size_t body, std::span<Tensor> body_inputs) {
       return run_subgraph(index, body, body_inputs);
     };
     std::vector<Tensor> results =
@@ -210,7 +212,7 @@ bool HostExecutor::try_dynamic_step(HostPlan& plan, size_t node_index, const Wor
   return true;
 }
 
-std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, std::span<const Tensor> inputs) {
+std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, std::span<Tensor> inputs) {
   const HostProgram& subgraph = *program_.bodies(node_index)[body];
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorType& required = subgraph.graph().values[subgraph.graph().inputs[i].value].type;
@@ -223,7 +225,7 @@ std::vector<Tensor> HostExecutor::run_subgraph(size_t node_index, size_t body, s
   std::unique_ptr<HostExecutor>& executor = subgraphs_[&subgraph];
   if (!executor) executor = std::make_unique<HostExecutor>(subgraph);
   std::vector<Tensor> outputs(subgraph.graph().outputs.size());
-  executor->execute(executor->plan_for(inputs), inputs, outputs, {}, Outputs::kMayShare);
+  executor->execute(executor->plan_for(inputs), inputs, outputs, {}, Outputs::kMayShare, inputs);
   return outputs;
 }
 

@@ -21,13 +21,14 @@ class HostExecutor : public Executor {
 
   HostPlan& plan_for(std::span<const Tensor> inputs);
   void provide_output(const HostPlan& plan, size_t index, Tensor& output) const;
+  // `given_up`, unless it is empty, is `inputs` again, of a caller that has no further use for them.
   void execute(HostPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options,
-               Outputs mode);
+               Outputs mode, std::span<Tensor> given_up = {});
   void run_instruction(HostPlan& plan, const Instruction& instruction, std::span<Tensor> outputs,
                        const Workers& workers);
   void run_eager(HostPlan& plan, const Instruction& instruction, const Workers& workers);
   bool try_dynamic_step(HostPlan& plan, size_t node_index, const Workers& workers);
-  std::vector<Tensor> run_subgraph(size_t node_index, size_t body, std::span<const Tensor> inputs);
+  std::vector<Tensor> run_subgraph(size_t node_index, size_t body, std::span<Tensor> inputs);
   void deliver_outputs(HostPlan& plan, std::span<Tensor> outputs, Outputs mode) const;
 
   // Memory that only grows.

@@ -68,6 +68,8 @@ class Planner {
   }
 
   void choose_instructions(std::span<const NodeState> states) {
+    const std::vector<uint32_t> reads = count_reads(states);
+    for (const Port& input : graph_.inputs) plan_->is_input_read.push_back(reads[input.value] > 0);
     plan_->instructions.reserve(states.size());
     for (size_t index = 0; index < states.size(); ++index) {
       if (states[index] == NodeState::kFolded) continue;
@@ -85,7 +87,7 @@ class Planner {
       }
       plan_->instructions.push_back(std::move(next));
     }
-    join_steps(*plan_, graph_, count_reads(states));
+    join_steps(*plan_, graph_, reads);
   }
 
   // Finds each value's buffer, how long it lives, and whether it has to be a tensor.

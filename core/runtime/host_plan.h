@@ -44,6 +44,7 @@ struct HostPlan {
   std::vector<void*> addresses;
   std::vector<Instruction> instructions;
   std::vector<bool> is_written_in_place;  // For each graph output: whether a step has it as its destination.
+  std::vector<bool> is_input_read;        // Whether a run needs its elements.
   std::vector<ValueId> tensors;           // The values for which `is_tensor` holds.
   size_t arena_bytes = 0;
   // If not 0, the batch is to be run this many samples at a time, each part by a plan of its own.

@@ -69,7 +69,11 @@ Wide merge(op::BinaryKind kind, Wide a, Wide b) {
 void scatter(const Blocks& blocks, std::optional<op::BinaryKind> combine, const Call& call) {
   const Tensor& updates = call.inputs[2];
   const Tensor& y = call.outputs[0];
-  copy_elements(call.inputs[0], 0, y, 0, count_of(y));
+  if (call.is_spare(0)) {
+    call.outputs[0] = call.inputs[0];
+  } else {
+    copy_elements(call.inputs[0], 0, y, 0, count_of(y));
+  }
   with_widest_type(y.dtype(), [&]<class Wide>(Wide) {
     std::array<Wide, kChunk> old_values;
     std::array<Wide, kChunk> new_values;

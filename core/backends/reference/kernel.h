@@ -19,6 +19,9 @@ struct Call {
   const Tensor* optional(size_t index) const {
     return index < inputs.size() && inputs[index].defined() ? &inputs[index] : nullptr;
   }
+  // Whether nothing else shares the input, so that it may become the output. A loop that fills a tensor or a list
+  // would otherwise copy all of it at every step.
+  bool is_spare(size_t index) const { return inputs[index].owner().use_count() == 1; }
   // Ignored if the node has no such output.
   void set_output(size_t index, Tensor tensor) const {
     if (index < outputs.size()) outputs[index] = std::move(tensor);

@@ -14,8 +14,15 @@ ptrdiff_t position_in(const std::vector<Tensor>& items, const Tensor& position) 
   return static_cast<ptrdiff_t>(wrap_index(op::int_at(position, 0), std::ssize(items)));
 }
 
+// The items of input 0, to be changed.
+std::vector<Tensor> take_items(const Call& call) {
+  auto& items = *static_cast<std::vector<Tensor>*>(call.inputs[0].owner().get());
+  if (call.is_spare(0)) return std::move(items);
+  return items;
+}
+
 void list_insert(const op::ListInsert&, const Call& call) {
-  std::vector<Tensor> items = call.inputs[0].items();
+  std::vector<Tensor> items = take_items(call);
   const bool appends = !call.optional(2) || op::int_at(call.inputs[2], 0) == std::ssize(items);
   items.insert(appends ? items.end() : items.begin() + position_in(items, call.inputs[2]), call.inputs[1]);
   call.outputs[0] = Tensor::list(call.inputs[0].dtype(), std::move(items));
@@ -26,7 +33,7 @@ void list_scatter(const op::ListScatter&, const Call& call) {
   const std::vector<Tensor> added = call.inputs[2].is_list() ? call.inputs[2].items() : std::vector{call.inputs[2]};
   if (added.size() != positions.size())
     fail(ErrorCode::kInvalidArgument, "it has ", added.size(), " items for ", positions.size(), " positions");
-  std::vector<Tensor> items = call.inputs[0].is_list() ? call.inputs[0].items() : std::vector<Tensor>();
+  std::vector<Tensor> items = call.inputs[0].is_list() ? take_items(call) : std::vector<Tensor>();
   const int64_t length = call.inputs[0].is_list() ? 0 : op::int_at(call.inputs[0], 0);
   constexpr int64_t kMostItems = 1 << 24;
   for (size_t i = 0; i < added.size(); ++i) {
@@ -42,7 +49,7 @@ void list_scatter(const op::ListScatter&, const Call& call) {
 }
 
 void list_erase(const op::ListErase&, const Call& call) {
-  std::vector<Tensor> items = call.inputs[0].items();
+  std::vector<Tensor> items = take_items(call);
   items.erase(items.begin() + position_in(items, call.inputs[1]));
   call.outputs[0] = Tensor::list(call.inputs[0].dtype(), std::move(items));
 }

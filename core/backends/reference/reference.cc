@@ -48,6 +48,7 @@ std::vector<Tensor> compute(const Op& op, std::span<const Tensor> inputs, size_t
     if (type.is_known()) outputs[i] = Tensor(type.dtype, *type.shape);
     has_work |= !type.is_known() || outputs[i].size() > 0;
   }
+  values.clear();  // Its copies would count as sharing the inputs.
   if (has_work) find_kernel(op).run(op, {inputs, outputs});
   return outputs;
 }
