@@ -1,11 +1,19 @@
 #include "core/passes/optimize.h"
 
 namespace oarlock {
+namespace {
+
+// Bodies go first, since a node's types follow from theirs.
+void for_each_graph(Graph& graph, FunctionRef<void(Graph&)> visit) {
+  for (Node& node : graph.nodes) {
+    for (Graph& subgraph : node.subgraphs) for_each_graph(subgraph, visit);
+  }
+  visit(graph);
+}
+
+}  // namespace
 
 void optimize(Graph& graph, Evaluator evaluate, void (*recognize_more)(Graph& graph)) {
-  for (Node& node : graph.nodes) {
-    for (Graph& subgraph : node.subgraphs) optimize(subgraph, evaluate, recognize_more);
-  }
   using Rule = void (*)(Rewriter&, const Node&);
   // Patterns are recognised first, while they still look as the exporter wrote them.
   for (const Rule rule : {
@@ -22,10 +30,11 @@ void optimize(Graph& graph, Evaluator evaluate, void (*recognize_more)(Graph& gr
            passes::fold_padding,
            passes::fold_affine,
            passes::shorten_gates,
+           passes::hoist_invariants,
            passes::fuse_epilogue,
        }) {
-    Rewriter::run(graph, evaluate, rule);
-    if (rule == passes::sink_transposes && recognize_more != nullptr) recognize_more(graph);
+    for_each_graph(graph, [&](Graph& one) { Rewriter::run(one, evaluate, rule); });
+    if (rule == passes::sink_transposes && recognize_more != nullptr) for_each_graph(graph, recognize_more);
   }
 }
 

@@ -28,6 +28,7 @@ void sink_transposes(Rewriter& rewriter, const Node& node);
 void fold_padding(Rewriter& rewriter, const Node& node);
 void fold_affine(Rewriter& rewriter, const Node& node);
 void shorten_gates(Rewriter& rewriter, const Node& node);
+void hoist_invariants(Rewriter& rewriter, const Node& node);
 void fuse_epilogue(Rewriter& rewriter, const Node& node);
 
 }  // namespace passes
