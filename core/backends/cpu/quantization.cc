@@ -68,8 +68,9 @@ class Recognizer {
     rewriter_ = &rewriter;
     if (rewriter.dtype(node.outputs[0]) != DType::kFloat32) return;
     if (node.op.is<op::Conv>() || node.op.is<op::MatMul>()) return multiply_steps(node);
+    if (match(rewriter, node.outputs[0], UnaryKind::kClip) != nullptr) return rectify_in_snap(node);
     if (!try_dequantize(node) && match(rewriter, node.outputs[0], BinaryKind::kMul) != nullptr &&
-        !try_scale_dynamic_product(node, 0)) {
+        !try_dequantize_dynamic(node) && !try_scale_dynamic_product(node, 0)) {
       try_scale_dynamic_product(node, 1);
     }
   }
@@ -187,6 +188,34 @@ class Recognizer {
     return true;
   }
 
+  // steps * step, where the step is known only as the model runs.
+  bool try_dequantize_dynamic(const Node& node) {
+    const auto quantized = match_steps(node.inputs[0]);
+    if (!quantized || quantized->step.value != node.inputs[1]) return false;
+    rewriter_->replace(node.outputs[0], dequantized(*quantized));
+    return true;
+  }
+
+  // `scale` over a step that is known only as the model runs. Most often it is that step times a constant.
+  ValueId over_step(ValueId scale, ValueId step) const {
+    if (const Node* product = match(*rewriter_, scale, BinaryKind::kMul)) {
+      if (product->inputs[0] == step) return product->inputs[1];
+      if (product->inputs[1] == step) return product->inputs[0];
+    }
+    return rewriter_->binary(BinaryKind::kDiv, scale, step);
+  }
+
+  // A ReLU after rounding, as PaddleSlim has it, only takes the negative levels away.
+  void rectify_in_snap(const Node& node) const {
+    const op::Unary& clip = *node.op.as<op::Unary>();
+    const Node* snap = rewriter_->sole_producer<Snap>(node.inputs[0]);
+    if (snap == nullptr || clip.alpha != 0 || clip.beta != INFINITY) return;
+    const Tensor grid = rewriter_->constant_of(snap->inputs[1]).clone();
+    if (!grid.defined()) return;
+    grid.data<float>()[1] = 0;
+    rewriter_->replace(node.outputs[0], rewriter_->add(Snap{}, {snap->inputs[0], rewriter_->constant(grid)}));
+  }
+
   // product(steps, weights). The result is right only to float32's rounding, which a cast to integers would magnify.
   void multiply_steps(const Node& node) {
     const auto quantized = match_steps(node.inputs[op::kDataInput]);
@@ -200,7 +229,7 @@ class Recognizer {
     rewriter_->replace(node.outputs[0], rewriter_->add(node.op, inputs));
   }
 
-  // product(steps, weights) * (step * constant), where the step is known only as the model runs.
+  // product(steps, weights) * scale, where the step is known only as the model runs.
   bool try_scale_dynamic_product(const Node& node, size_t side) {
     ValueId sums = node.inputs[side];
     if (const Node* to_float = rewriter_->producer<op::Cast>(sums)) sums = to_float->inputs[0];
@@ -209,20 +238,18 @@ class Recognizer {
       sums = to_int->inputs[0];
     }
     const Node* product = match_open_product(*rewriter_, sums);
-    const Node* scale = match(*rewriter_, node.inputs[1 - side], BinaryKind::kMul);
-    if (product == nullptr || scale == nullptr || product->input(op::kBiasInput) != kNoValue ||
+    if (product == nullptr || product->input(op::kBiasInput) != kNoValue ||
         product->input(op::kResidualInput) != kNoValue) {
       return false;
     }
     const auto quantized = match_steps(product->inputs[op::kDataInput]);
-    if (!quantized) return false;
-    const size_t step_side = scale->inputs[0] == quantized->step.value ? 0 : 1;
-    if (scale->inputs[step_side] != quantized->step.value) return false;
+    if (!quantized || quantized->step.value == kNoValue) return false;
+    const ValueId factor = over_step(node.inputs[1 - side], quantized->step.value);
     const ValueId data = dequantized(*quantized);
     const ValueId weights = rewriter_->cast(product->inputs[op::kWeightInput], DType::kFloat32);
     rewriter_->set_node_name(product->name);
     const ValueId real = rewriter_->add(product->op, {data, weights});
-    rewriter_->replace(node.outputs[0], rewriter_->binary(BinaryKind::kMul, real, scale->inputs[1 - step_side]));
+    rewriter_->replace(node.outputs[0], rewriter_->binary(BinaryKind::kMul, real, factor));
     return true;
   }
 

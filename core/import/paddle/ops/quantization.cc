@@ -17,16 +17,19 @@ double read_range(Call& call) {
   return call.real("qmax", largest_integer(call.integer("bit_length", 8)));
 }
 
+// Never zero, so that a tensor of zeros can be divided by it.
+Term step_of(Call& call, Term scale) { return larger(scale / read_range(call), 1e-30); }
+
 // The cast changes no value. It marks the chain for back ends that compute in integers.
 Term to_integers(Call& call, Term x, Term step, int64_t default_rounding) {
   const auto range = static_cast<float>(read_range(call));
   const float lowest = call.integer("round_type", default_rounding) == 0 ? -range - 1 : -range;
-  const Term integers = (x / larger(step, 1e-30)).unary(kRound).unary(kClip, lowest, range);
+  const Term integers = (x / step).unary(kRound).unary(kClip, lowest, range);
   return integers.cast(range <= INT8_MAX ? DType::kInt8 : DType::kInt32).cast(x.dtype());
 }
 
 void set_quantized(Call& call, Term scale) {
-  const Term step = scale / read_range(call);
+  const Term step = step_of(call, scale);
   const Term integers = to_integers(call, call.term("X"), step, 1);
   call.set_output("Out", call.type().find("dequantize") == std::string_view::npos ? integers : integers * step);
   call.set_optional("OutScale", scale.flat());
@@ -72,7 +75,7 @@ void linear(Call& call) {
   const Term x = call.term("X");
   const int64_t axis = call.integer("quant_axis", 0);
   const Term scale = call.term("Scale");
-  const Term step = (axis < 0 ? scale.reshape(Dims()) : scale.along(x, axis)) / read_range(call);
+  const Term step = step_of(call, axis < 0 ? scale.reshape(Dims()) : scale.along(x, axis));
   call.ignore({"round_type"});
   if (call.flag("only_observer") && axis < 0) return call.set_output("Y", x);
   call.set_output("Y", call.type() == "quantize_linear" ? to_integers(call, x, step, 0) : x.cast(step.dtype()) * step);
