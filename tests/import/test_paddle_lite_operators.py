@@ -180,3 +180,15 @@ def test_wrong_offsets_are_refused(value, message):
     assert [(port.name, port.levels) for port in model.inputs] == [("x", 1)]
     with pytest.raises(oarlock.InvalidArgumentError, match=message):
         model.run({"x": value})
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_cosine_similarity(rows):
+    x, y = noise(3, 5), noise(rows, 5)
+    cosines = (x * y).sum(1) / np.linalg.norm(x, axis=1) / np.linalg.norm(y, axis=1)
+    check("cos_sim", {"X": x, "Y": y}, cosines[:, None], unread=("XNorm", "YNorm"))
+
+
+def test_memory_helper_changes_nothing():
+    x = texts(HEIGHTS, 4)
+    check("rnn_memory_helper", {"X": x}, x, dtype=5)

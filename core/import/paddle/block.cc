@@ -9,10 +9,11 @@ namespace {
 
 const Conversion* find_conversion(std::string_view type) {
   for (const auto table :
-       {image_conversions, elementwise_conversions, linear_conversions, movement_conversions, value_conversions,
-        reduction_conversions, control_conversions, recurrent_conversions, box_conversions, suppression_conversions,
-        statistic_conversions, indexing_conversions, formula_conversions, quantization_conversions,
-        sampling_conversions, sequence_conversions, decoding_conversions, text_matching_conversions}) {
+       {image_conversions,    elementwise_conversions,   linear_conversions,    movement_conversions,
+        value_conversions,    reduction_conversions,     control_conversions,   recurrent_conversions,
+        box_conversions,      suppression_conversions,   statistic_conversions, indexing_conversions,
+        formula_conversions,  quantization_conversions,  sampling_conversions,  sequence_conversions,
+        decoding_conversions, text_matching_conversions, step_loop_conversions, algebra_conversions}) {
     const std::span<const Conversion> conversions = table();
     const auto found = std::ranges::find(conversions, type, &Conversion::type);
     if (found != conversions.end()) return &*found;
@@ -63,6 +64,12 @@ const Variable& Block::variable(std::string_view name) const {
   static constexpr Variable kUndeclared;
   const auto found = program_.variables.find(name);
   return found == program_.variables.end() ? kUndeclared : found->second;
+}
+
+size_t Block::most_levels() const {
+  size_t most = 0;
+  for (const auto& [name, variable] : program_.variables) most = std::max(most, variable.levels);
+  return most;
 }
 
 const Sequences* Block::find(std::string_view name) const {

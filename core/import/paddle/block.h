@@ -26,6 +26,8 @@ class Block {
   Region& region() const { return region_; }
   // What the file declares, which may be nothing.
   const Variable& variable(std::string_view name) const;
+  // The most levels of offsets that the file declares for any variable.
+  size_t most_levels() const;
 
   bool holds(std::string_view name) const { return find(name) != nullptr; }
   // An array that nothing has written is empty. Any other such variable is an error.

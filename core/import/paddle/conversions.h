@@ -17,6 +17,7 @@ struct Conversion {
   void (*with_builder)(Call& call, Builder& builder) = nullptr;
 };
 
+std::span<const Conversion> algebra_conversions();
 std::span<const Conversion> box_conversions();
 std::span<const Conversion> control_conversions();
 std::span<const Conversion> decoding_conversions();
@@ -32,6 +33,7 @@ std::span<const Conversion> reduction_conversions();
 std::span<const Conversion> sampling_conversions();
 std::span<const Conversion> sequence_conversions();
 std::span<const Conversion> statistic_conversions();
+std::span<const Conversion> step_loop_conversions();
 std::span<const Conversion> suppression_conversions();
 std::span<const Conversion> text_matching_conversions();
 std::span<const Conversion> value_conversions();

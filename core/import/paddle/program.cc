@@ -8,6 +8,7 @@ namespace {
 // The scales here are oneDNN's, which apply to int8 tensors alone.
 constexpr std::string_view kInert[] = {
     // clang-format off
+    "@ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@", "@ENABLE_CACHE_RUNTIME_CONTEXT@",
     "Scale_in", "Scale_in_eltwise", "Scale_out", "Scale_weights", "Scale_x", "Scale_y", "activation_bits", "entry",
     "entry_config", "epmap", "exhaustive_search", "fix_seed", "force_cpu", "force_fp32_output", "fuse_alpha",
     "fuse_beta", "fuse_brelu_threshold", "grad_inplace", "height_sections", "infer_flags", "inplace",

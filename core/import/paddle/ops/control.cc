@@ -83,6 +83,10 @@ void loop(Call& call) {
     const bool is_defined = block.holds(name) || variable.item_type;
     state.push_back(is_defined ? block.get(name)
                                : Sequences{placeholder(block.region(), variable.declared.value_or(TensorType{}))});
+    // An array that starts empty takes its levels from what the body writes. Any that it does not need are dropped.
+    if (const Tensor known = state.back().rows.constant(); known.is_list() && known.items().empty()) {
+      state.back().levels.assign(block.most_levels(), block.region().constant(Tensor::list(DType::kInt64, {})));
+    }
   }
   const auto build = [&](Region& body, Term, const Terms& carried) {
     Block inner(block, body);

@@ -1,5 +1,6 @@
 // Operators that turn scores into sequences of ids.
 
+#include "core/graph/ops/indexing.h"
 #include "core/graph/ops/lists.h"
 #include "core/import/paddle/conversions.h"
 
@@ -29,6 +30,41 @@ void crf_decoding(Call& call) {
   }
   if (!call.has_input("Length")) return call.set_sequences("ViterbiPath", {tags.unsqueeze({1}), x.levels});
   call.set_sequences("ViterbiPath", {pad_sequences(tags, x.levels[0], call.term("Emission").size(1), 0)});
+}
+
+// With the two marks, the last row of the transitions holds the start scores, and the one before it the end scores.
+void viterbi_decode(Call& call) {
+  const Sequences x = read_steps(call, "Input", "Length");
+  const Term offsets = x.levels[0];
+  const Term moves = call.term("Transition");
+  const Term edges = call.flag("include_bos_eos_tag", true) ? moves.gather(moves.ints({-1, -2}))
+                                                            : moves.scalar(0).expand(moves.ints({2, moves.size(1)}));
+  const Term weights = join({edges, moves}, 0);
+  const Term tags = x.rows.apply(op::Viterbi{}, {weights, offsets});
+  call.set_sequences("Path", {pad_sequences(tags, offsets, longest_of(offsets), 0)});
+
+  const Term rows = count_to(tags.size(0));
+  const Term ids = sequence_ids(tags, offsets);
+  const Term sources = where(equal(rows, lookup(offsets, ids)), 0, lookup(tags, rows - 1) + 2);
+  const Term endings = where(equal(rows + 1, lookup(ends_of(offsets), ids)), rows.scalar(1), -1);
+  const Term totals = x.rows + lookup(weights, sources) + lookup(weights, endings);
+  const Term taken = totals.apply(op::GatherElements{1}, {tags.unsqueeze({1})}).flat();
+  call.set_optional("Scores", reduce_sequences(op::SegmentKind::kSum, taken, offsets));
+}
+
+// Follows each beam of [steps, batch, beams] back from the last step.
+void gather_tree(Call& call) {
+  const Term ids = call.term("Ids");
+  const Term parents = call.term("Parents");
+  const auto step_back = [&](Region& body, Term iteration, const Terms& beams) {
+    const auto taken = [&](Term all) {
+      return body.adopt(all).gather(-1 - iteration).apply(op::GatherElements{1}, {beams[0]});
+    };
+    return Terms{body.constant(Tensor::scalar(true)), taken(parents), taken(ids)};
+  };
+  const Term last = count_to(ids.size(2)).cast(parents.dtype()).expand(ids.sizes(1));
+  const Term backwards = call.block().region().loop(ids.size(0), {}, {last}, step_back)[1];
+  call.set_output("Out", backwards.slice(0, -1, -INT64_MAX, -1).reshape(ids.shape()));
 }
 
 void ctc_align(Call& call) {
@@ -116,10 +152,8 @@ void beam_search_decode(Call& call) {
 }
 
 constexpr Conversion kConversions[] = {
-    {"crf_decoding", crf_decoding},
-    {"ctc_align", ctc_align},
-    {"beam_search", beam_search},
-    {"beam_search_decode", beam_search_decode},
+    {"crf_decoding", crf_decoding}, {"viterbi_decode", viterbi_decode}, {"gather_tree", gather_tree},
+    {"ctc_align", ctc_align},       {"beam_search", beam_search},       {"beam_search_decode", beam_search_decode},
 };
 
 }  // namespace

@@ -49,6 +49,15 @@ Term increment(Call& call, Term x) { return x + call.real("step", 1); }
 Term is_infinite(Call&, Term x) { return equal(x.unary(kAbs), INFINITY); }
 Term is_finite(Call&, Term x) { return less(x.unary(kAbs), INFINITY); }
 
+Term towards_zero(Call&, Term x) {
+  return is_float(x.dtype()) ? where(less(x, 0), x.unary(kCeil), x.unary(kFloor)) : x;
+}
+
+Term logit(Call& call, Term x) {
+  if (const float margin = call.real32("eps", 1e-6F); margin != 0) x = x.unary(kClip, margin, 1 - margin);
+  return (x / (1 - x)).unary(kLog);
+}
+
 Term scaled_tanh(Call& call, Term x) {
   return (x * call.real("scale_a", 0.67)).unary(kTanh) * call.real("scale_b", 1.7159);
 }
@@ -89,6 +98,8 @@ constexpr Conversion kConversions[] = {
     {"stanh", map<scaled_tanh>},
     {"power", map<affine_power>},
     {"axpy", map<axpy>},
+    {"trunc", map<towards_zero>},
+    {"logit", map<logit>},
     {"round", map<nearest>},
 };
 

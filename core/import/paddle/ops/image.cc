@@ -7,6 +7,7 @@
 #include "core/graph/ops/linear.h"
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/reduction.h"
+#include "core/graph/ops/search.h"
 #include "core/import/paddle/conversions.h"
 
 namespace oarlock::paddle {
@@ -109,10 +110,13 @@ void pool(Call& call, Builder& builder) {
   call.set_output("Out", layout.leave(y));
 }
 
-// What adaptive max pooling is saved as. The indices are not computed.
+// Adaptive max pooling is saved as this too. Its indices are not computed.
 void max_pool_with_index(Call& call, Builder& builder) {
   if (call.flag("ceil_mode")) Call::unsupported("ceil_mode");
   pool<2>(call, builder);
+  if (call.flag("adaptive") || call.flag("global_pooling")) return;
+  const op::PoolArgMax find{read_window(call, per_axis(call, "ksize", 2, 1))};
+  call.set_optional("Mask", call.term("X").channels_last(4).apply(find).channels_first(4).cast(DType::kInt32));
 }
 
 op::Resize read_sampling(Call& call, op::Interpolation interpolation) {

@@ -15,27 +15,47 @@ Term integers(Call& call, std::string_view name, std::initializer_list<std::stri
   return call.wrap(call.integer_tensor(name, slots));
 }
 
-// The part of x that the bounds and the steps select.
-Term select_part(Call& call, Term x, Term steps, bool may_end_at_minus_one = false) {
-  const Term starts = integers(call, "starts", {"StartsTensor", "StartsTensorList"});
-  Term ends = integers(call, "ends", {"EndsTensor", "EndsTensorList"});
-  if (may_end_at_minus_one) ends = where(equal(ends, -1).binary(op::BinaryKind::kAnd, less(steps, 0)), INT32_MIN, ends);
-  const std::vector<int64_t> axes = call.integers("axes");
-  return axes.empty() ? x : x.apply(op::Slice{}, {starts, ends, x.ints(axes), steps});
-}
+Term start_bounds(Call& call) { return integers(call, "starts", {"StartsTensor", "StartsTensorList"}); }
+Term end_bounds(Call& call) { return integers(call, "ends", {"EndsTensor", "EndsTensorList"}); }
 
 void strided_slice(Call& call) {
-  // Going backwards, an end of -1 lies before the first element, except in Paddle 3, whose strides are an operand.
   const Term steps = integers(call, "strides", {"StridesTensor", "StridesTensorList"});
-  const Term y = select_part(call, call.term("Input"), steps, !call.has_input("strides"));
+  const Term starts = start_bounds(call);
+  Term ends = end_bounds(call);
+  // Going backwards, an end of -1 lies before the first element, except in Paddle 3, whose strides are an operand.
+  if (!call.has_input("strides"))
+    ends = where(equal(ends, -1).binary(op::BinaryKind::kAnd, less(steps, 0)), INT32_MIN, ends);
+  const Term x = call.term("Input");
+  const std::vector<int64_t> axes = call.integers("axes");
+  const Term y = axes.empty() ? x : x.apply(op::Slice{}, {starts, ends, x.ints(axes), steps});
   const Dims dropped = call.dims("decrease_axis");
   call.set_output("Out", dropped.empty() ? y : y.squeeze(dropped));
 }
 
+// Where the selected elements are in x, at a cost that does not grow with the rest of it: loops fill x row by row.
+Term selected_positions(Call& call, Term x) {
+  const Term starts = start_bounds(call);
+  const Term ends = end_bounds(call);
+  const Term steps = integers(call, "steps", {"StepsTensorList"});
+  std::vector<int64_t> axes = call.integers("axes");
+  for (int64_t& axis : axes) axis = normalize_axis(axis, x.rank());
+  const auto offsets_along = [&](int64_t axis) { return (count_to(x.size(axis)) * x.count(axis + 1)).along(x, axis); };
+  Term positions = x.scalar(0, DType::kInt64);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) positions = positions + offsets_along(axis);
+  }
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const auto entry = [&](Term list) { return axes.size() == 1 ? list : list.slice(0, i, i + 1); };
+    const Term offsets = offsets_along(axes[i]);
+    const Term axis = x.ints({axes[i] - x.rank()});
+    positions = positions + offsets.apply(op::Slice{}, {entry(starts), entry(ends), axis, entry(steps)});
+  }
+  return positions;
+}
+
 void set_value(Call& call) {
   const Term x = call.term("Input");
-  Term positions =
-      select_part(call, count_to(x.count()).reshape(x.shape()), integers(call, "steps", {"StepsTensorList"}));
+  Term positions = selected_positions(call, x);
   if (const Dims dropped = call.dims("decrease_axes"); !dropped.empty()) positions = positions.squeeze(dropped);
   if (const Dims added = call.dims("none_axes"); !added.empty()) positions = positions.unsqueeze(added);
   Term values = call.optional_term("ValueTensor");
@@ -84,6 +104,13 @@ void scatter_rows(Call& call) {
 void scatter_nd_add(Call& call) {
   call.set_output(
       "Out", call.term("X").apply(op::ScatterNd{op::BinaryKind::kAdd}, {call.term("Index"), call.term("Updates")}));
+}
+
+void index_add(Call& call) {
+  const int64_t axis = call.integer("axis", 0);
+  const Term values = call.term("AddValue");
+  const Term places = call.term("Index").along(values, axis).expand(values.shape());
+  call.set_output("Out", call.term("X").apply(op::ScatterElements{axis, op::BinaryKind::kAdd}, {places, values}));
 }
 
 // x[indices] = value, for one mask or for integer indices into the leading axes.
@@ -242,6 +269,7 @@ constexpr Conversion kConversions[] = {
     {"expand", repeat},
     {"expand_as", tile_as},
     {"expand_as_v2", expand_as},
+    {"index_add", index_add},
     {"index_put", index_put},
     {"repeat_interleave", repeat_interleave},
     {"roll", roll},

@@ -1,6 +1,7 @@
 // Operators that read images at computed positions, or regroup their pixels.
 #include <array>
 
+#include "core/graph/ops/indexing.h"
 #include "core/graph/patches.h"
 #include "core/import/paddle/conversions.h"
 
@@ -15,6 +16,20 @@ void grid_sampler(Call& call) {
       call.choice("mode", {"bilinear", "nearest"}) == 0 ? op::Interpolation::kLinear : op::Interpolation::kNearest,
       borders[call.choice("padding_mode", {"zeros", "border", "reflection"})]};
   call.set_output("Output", sample_grid(sample, call.term("X"), call.term("Grid"), aligned));
+}
+
+void affine_grid(Call& call) {
+  const Term theta = call.term("Theta");
+  const Term shape = call.wrap(call.integer_tensor("output_shape", {"OutputShape"}));
+  if (shape.static_count() != 4) Call::unsupported("a grid that is not of two axes");
+  const bool aligned = call.flag("align_corners", true);
+  const auto along = [&](int64_t axis) {
+    const Term size = shape.at(axis).cast(theta.dtype());
+    const Term doubled = count_to(shape.at(axis)).cast(theta.dtype()) * 2;
+    return ((aligned ? doubled / larger(size - 1, 1) : (doubled + 1) / size) - 1).unsqueeze({1});
+  };
+  const auto column = [&](int64_t index) { return theta.at(index, 2).unsqueeze({1, 2}); };
+  call.set_output("Output", along(3) * column(0) + along(2).unsqueeze({1}) * column(1) + column(2));
 }
 
 void deformable_conv(Call& call) {
@@ -62,10 +77,53 @@ void pixel_shuffle(Call& call) {
   call.set_output("Out", is_last ? y : y.channels_first(4));
 }
 
+void pixel_unshuffle(Call& call) {
+  const bool is_last = is_channels_last(call, "data_format");
+  const int64_t factor = call.integer("downscale_factor", 1);
+  Call::require(factor > 0, "its factor must be positive");
+  const Term x = is_last ? call.term("X") : call.term("X").channels_last(4);
+  const Term blocks = x.reshape(x.ints({x.size(0), x.size(1) / factor, factor, x.size(2) / factor, factor, x.size(3)}));
+  const Term y = blocks.transpose({0, 1, 3, 5, 2, 4}).reshape({0, 0, 0, -1});
+  call.set_output("Out", is_last ? y : y.channels_first(4));
+}
+
+// Puts each maximum back where pooling found it.
+void unpool(Call& call) {
+  call.ignore({"ksize", "strides", "paddings", "unpooling_type"});
+  if (is_channels_last(call, "data_format")) Call::unsupported("channels last");
+  const Term x = call.term("X");
+  const Term size = call.wrap(call.integer_tensor("output_size", {}));
+  if (size.static_count() != 2) Call::unsupported("an output of no stated size");
+  const Term zeros = x.scalar(0).expand(x.ints({x.sizes(0, 2), size.at(0) * size.at(1)}));
+  const Term y = zeros.apply(op::ScatterElements{2}, {call.term("Indices").reshape({0, 0, -1}), x.reshape({0, 0, -1})});
+  call.set_output("Out", y.reshape(x.ints({x.sizes(0, 2), size})));
+}
+
+// Some channels come from the frame before, and as many from the frame after.
+void temporal_shift(Call& call) {
+  const bool is_last = is_channels_last(call, "data_format");
+  const Term x = is_last ? call.term("X") : call.term("X").channels_last(4);
+  const Term clips = x.reshape(x.ints({-1, call.integer("seg_num", 1), x.sizes(1)}));
+  const Term share = x.size(3).cast(DType::kFloat32) * call.real("shift_ratio", 0.25);
+  const Term first = share.cast(DType::kInt64);
+  const Term second = (share * 2).cast(DType::kInt64);
+  const Term earlier = clips.slice(4, 0, first).pad(1, 1, 0).slice(1, 0, -1);
+  const Term later = clips.slice(4, first, second).pad(1, 0, 1).slice(1, 1, INT64_MAX);
+  const Term y = join({earlier, later, clips.slice(4, second, INT64_MAX)}, 4).reshape(x.shape());
+  call.set_output("Out", is_last ? y : y.channels_first(4));
+}
+
 constexpr Conversion kConversions[] = {
-    {"grid_sampler", grid_sampler},          {"deformable_conv", deformable_conv},
-    {"deformable_conv_v1", deformable_conv}, {"unfold", unfold},
-    {"im2sequence", image_to_sequence},      {"pixel_shuffle", pixel_shuffle},
+    {"affine_grid", affine_grid},
+    {"pixel_unshuffle", pixel_unshuffle},
+    {"unpool", unpool},
+    {"temporal_shift", temporal_shift},
+    {"grid_sampler", grid_sampler},
+    {"deformable_conv", deformable_conv},
+    {"deformable_conv_v1", deformable_conv},
+    {"unfold", unfold},
+    {"im2sequence", image_to_sequence},
+    {"pixel_shuffle", pixel_shuffle},
 };
 
 }  // namespace

@@ -111,6 +111,16 @@ void unpad(Call& call) {
   call.set_sequences("Out", y);
 }
 
+void slice_each(Call& call) {
+  const Sequences x = call.sequences("X");
+  const Term skipped = call.term("Offset").flat();
+  const Term starts = firsts_of(x.levels.back()) + checked(skipped, at_most(0, skipped), "an offset is negative");
+  const Term ends = starts + call.term("Length").flat();
+  const Term is_inside = at_most(ends, ends_of(x.levels.back()));
+  call.set_sequences("Out",
+                     cut_sequences(x.rows, starts, checked(ends, is_inside, "a slice passes its sequence's end")));
+}
+
 void mask(Call& call) {
   const Term lengths = call.term("X").cast(DType::kInt64);
   Term width = call.wrap(call.scalar("maxlen", "MaxLenTensor", -1, DType::kInt64));
@@ -160,6 +170,7 @@ constexpr Conversion kConversions[] = {
     {"sequence_pad", pad},
     {"sequence_unpad", unpad},
     {"sequence_mask", mask},
+    {"sequence_slice", slice_each},
     {"sequence_arithmetic", arithmetic},
     {"search_seq_arithmetic", arithmetic},
     {"lod_reset", reset_offsets},
