@@ -62,7 +62,6 @@ def parse_arguments() -> argparse.Namespace:
         ("bindings", "what each language adds to a run"),
         ("paddle-inference", "the PD_* calls beside the C API and Paddle Inference"),
         ("pictures", "preprocessing beside OpenCV"),
-        ("scaling", "Paddle's box suppression and sequences at ten times their usual size"),
     ):
         parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")
     parser.add_argument("--json", action="store_true")

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -98,7 +98,9 @@ def load_openvino(graph: Path, settings: Settings) -> Run:
     return lambda inputs: list(request.infer(dict(inputs), share_inputs=True, share_outputs=True).values())
 
 
-def load_paddle(graph: Path, settings: Settings, optimised: bool = True) -> Run:
+def load_paddle(
+    graph: Path, settings: Settings, optimised: bool = True, adjust: Callable[[Any], None] = lambda config: None
+) -> Run:
     """Unoptimised, it runs each operator as the file has it, on Paddle's plain kernels."""
     from paddle import inference
 
@@ -111,6 +113,7 @@ def load_paddle(graph: Path, settings: Settings, optimised: bool = True) -> Run:
         config.enable_mkldnn()
     else:
         config.disable_mkldnn()
+    adjust(config)
     predictor = inference.create_predictor(config)
     handles = {name: predictor.get_input_handle(name) for name in predictor.get_input_names()}
     outputs = [predictor.get_output_handle(name) for name in predictor.get_output_names()]

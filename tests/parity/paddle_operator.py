@@ -74,6 +74,26 @@ class Program:
         block.append_op(type=kind, inputs=inputs, outputs=made, attrs=attributes)
         return made
 
+    def add_case(self, case):
+        """Returns its results."""
+        inputs = {
+            slot: [
+                self.declare(f"{slot}{i}", one) for i, one in enumerate(value if isinstance(value, list) else [value])
+            ]
+            for slot, value in case.inputs.items()
+        }
+        read = case.output.split()
+        outputs = dict.fromkeys([*read, *case.unread], 1) | {read[0]: case.count}
+        # Running statistics are updated in place.
+        outputs |= {f"{slot}Out": inputs[slot] for slot in inputs if f"{slot}Out" in outputs}
+        made = self.add(case.type, inputs, outputs, **case.attributes)
+        return [result for slot in read for result in made[slot]]
+
+    def save(self, results, folder):
+        executor = paddle.static.Executor(paddle.CPUPlace())
+        paddle.static.save_inference_model(str(folder / "model"), self.fed, results, executor, program=self.main)
+        return folder / f"model{self.suffix}"
+
     def check(self, results, folder, has_offsets=True):
         executor = paddle.static.Executor(paddle.CPUPlace())
         executor.run(self.startup)
@@ -83,9 +103,9 @@ class Program:
         if self.suffix == ".pdmodel":
             for result, levels in zip(results, offsets, strict=True):
                 result.desc.set_lod_level(len(levels))
-        paddle.static.save_inference_model(str(folder / "model"), self.fed, results, executor, program=self.main)
+        graph = self.save(results, folder)
         for device in ["cpu", "reference"]:
-            model = oarlock.Model(folder / f"model{self.suffix}", device=device)
+            model = oarlock.Model(graph, device=device)
             actual = list(model.run({port.name: self.feeds[port.name] for port in model.inputs}).values())
             assert_same([np.asarray(value) for value in actual], [np.array(tensor) for tensor in expected])
             assert [getattr(value, "offsets", []) for value in actual] == offsets
@@ -115,16 +135,4 @@ def building(suffix=".pdmodel"):
 
 def check(case, folder):
     with building() as program:
-        inputs = {
-            slot: [
-                program.declare(f"{slot}{i}", one)
-                for i, one in enumerate(value if isinstance(value, list) else [value])
-            ]
-            for slot, value in case.inputs.items()
-        }
-        read = case.output.split()
-        outputs = dict.fromkeys([*read, *case.unread], 1) | {read[0]: case.count}
-        # Running statistics are updated in place.
-        outputs |= {f"{slot}Out": inputs[slot] for slot in inputs if f"{slot}Out" in outputs}
-        made = program.add(case.type, inputs, outputs, **case.attributes)
-        program.check([result for slot in read for result in made[slot]], folder, case.has_offsets)
+        program.check(program.add_case(case), folder, case.has_offsets)

@@ -80,6 +80,16 @@ def normalised(image):
     return [layer(image) for layer in layers]
 
 
+def beam_decoder(x):
+    decoder = nn.BeamSearchDecoder(nn.GRUCell(5, 5), 0, 1, 3, nn.Embedding(9, 5), nn.Linear(5, 9))
+    return [nn.dynamic_decode(decoder, x[:, 0], max_step_num=5)[0]]
+
+
+def unpooled(image):
+    largest, places = F.max_pool2d(image[..., :8, :10], 2, return_mask=True)
+    return [places, F.max_unpool2d(largest, places, 2), F.max_unpool2d(largest, places, 2, output_size=[9, 11])]
+
+
 ACTIVATIONS = (
     "relu relu6 elu celu selu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu log_sigmoid mish silu softplus "
     "softshrink softsign swish tanhshrink thresholded_relu softmax log_softmax"
@@ -147,6 +157,33 @@ FUNCTIONS = {
         paddle.einsum("abc,bc->ca", x, y),
         F.linear(x, y.T, y[:, 0]),
     ],
+    "algebra": lambda x, y: [
+        paddle.addmm(y[:, :4], y, y.T, 0.5, 3.0),
+        paddle.inverse(x[..., :4] * paddle.assign(1 - np.eye(4, dtype=np.float32))),
+        paddle.lerp(x, y, 0.3),
+        *each("fmax fmin", x.log(), y.abs()),
+        x.cumprod(1),
+        x.trunc(),
+        paddle.logit(F.sigmoid(x), 0.1),
+        paddle.linalg.norm(x, "fro", [1, 2]),
+        *paddle.broadcast_tensors([x[:, :1], y]),
+    ],
+    "index_add": lambda x: [paddle.index_add(x, ints(3, 0, 3), 1, x[:, :3])],
+    "crop": lambda x: [paddle.crop(x, [2, -1, 2], [1, 1, 2])],
+    "sequence_mask": lambda ids: [F.sequence_mask(ids, 4), F.sequence_mask(ids[:, 0], dtype="float32")],
+    "viterbi": lambda x, y: [
+        result
+        for marks in [False, True]
+        for result in paddle.text.viterbi_decode(x, y.T @ y / 3 + y[0], ints(3, 1, 2, dtype=np.int64), marks)
+    ],
+    "gather_tree": lambda x: [F.gather_tree((x * 9).astype("int64"), x.argsort() % 3)],
+    "regrouping": lambda image: [
+        F.pixel_unshuffle(image[..., :9], 3),
+        F.pixel_unshuffle(image[:, :6], 3, "NHWC"),
+        F.temporal_shift(image, 2, 0.2),
+    ],
+    "affine_grid": lambda x: [F.affine_grid(x[:, :2, :3], [3, 1, 4, 6], aligned) for aligned in [False, True]],
+    "unpool": unpooled,
     "pads": lambda image, x: [F.pad(image, [1, 2, 0, 3], "reflect"), F.pad(x, [0, 1, 2, 0, 1, 1], value=2.0)],
     "convolutions": lambda image: [
         F.conv2d(image, kernel(8), stride=2, padding=1),
@@ -222,6 +259,8 @@ if IS_PADDLE_3:  # Which has no public function for what PaddleDetection ends wi
     FUNCTIONS["multiclass_nms"] = lambda boxes, scores: paddle._C_ops.multiclass_nms3(
         boxes, scores, None, 0.2, 20, 25, 0.3, False, 1.0, -1
     )
+else:  # Version 3 cannot build this itself.
+    FUNCTIONS["beam_decoder"] = beam_decoder
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -1,10 +1,10 @@
 """The operators that PaddlePaddle 3 has dropped or does not save, against PaddlePaddle 2.6."""
 
 import numpy as np
-import paddle
 import pytest
 
 from bench.models import noise
+from tests.parity.fluid.loops import beam_search
 from tests.parity.paddle_operator import Case, Weight, building, check, grid, sequences
 
 RANDOM = np.random.default_rng(0)
@@ -51,6 +51,9 @@ def sequence_operators():
     yield Case("sequence_expand_as", {"X": noise(3, 2), "Y": steps(1)})
     yield Case("sequence_reshape", {"X": steps(4)}, {"new_dim": 2})
     yield Case("sequence_reverse", {"X": steps(4)}, output="Y")
+    yield Case(
+        "sequence_slice", {"X": steps(4), "Offset": np.array([[1], [0], [2]]), "Length": np.array([[2], [1], [2]])}
+    )
     yield Case("sequence_softmax", {"X": steps(1)})
     for length in [-1, 7]:
         yield Case("sequence_pad", {"X": steps(4), "PadValue": floats(3)}, {"padded_length": length}, "Out Length")
@@ -112,6 +115,13 @@ def detectors():
         yield Case("multiclass_nms2", inputs, attributes, "Out Index", has_offsets=False)
         counted = inputs | ({"RoisNum": np.array([15, 25], np.int32)} if inputs is own else {})
         yield Case("multiclass_nms3", counted, attributes, "Out Index NmsRoisNum", has_offsets=False)
+    crowd = {"BBoxes": boxes(1, 1500) + RANDOM.uniform(0, 150, (1, 1500, 1)).astype(np.float32)}
+    crowd["Scores"] = RANDOM.permutation(3000).reshape(1, 2, 1500).astype(np.float32) / 3000
+    unlimited = {"score_threshold": 0.0, "nms_top_k": -1, "keep_top_k": -1, "background_label": -1}
+    for attributes in grid(normalized=[False, True], nms_threshold=[0.1, 0.6]):
+        yield Case("multiclass_nms", crowd, attributes | unlimited)
+    for attributes in grid(use_gaussian=[False, True], post_threshold=[0.3], keep_top_k=[-1, 200]):
+        yield Case("matrix_nms", crowd, unlimited | attributes, unread=("Index",))
     inputs = {"Scores": IMAGE, "BboxDeltas": noise(2, 12, 6, 7), "ImInfo": INFO}
     inputs |= {"Anchors": boxes(6, 7, 3), "Variances": scores(6, 7, 3, 4)}
     for attributes in grid(min_size=[0.0, 9.0, 999.0], pre_nms_topN=[50, 6000], post_nms_topN=[20], nms_thresh=[0.6]):
@@ -196,35 +206,5 @@ def test_split_and_merge_by_mask(x, tmp_path):
 
 @pytest.mark.parametrize(("length", "ending"), [(1, 0), (6, 0), (9, 2.5)])
 def test_beam_search(length, ending, tmp_path):
-    """Decodes from a table of the next word's scores, in which word 0 ends a sentence."""
-    table = noise(12, 12)
-    table[:, 0] += ending
-    table -= np.log(np.exp(table).sum(1, keepdims=True))
-    ones = [1, 1, 1]
     with building() as program:
-        words = program.declare("table", Weight(table))
-        step, last = (paddle.full([1], count, "int64") for count in [0, length])
-        ids = paddle.tensor.array_write(program.declare("ids", sequences(np.array([[3], [5], [8]]), ones, ones)), step)
-        totals = paddle.tensor.array_write(program.declare("totals", sequences(scores(3, 1), ones, ones)), step)
-        goes_on = paddle.less_than(step, last)
-        with paddle.static.nn.control_flow.While(goes_on).block():
-            previous = {
-                "pre_ids": paddle.tensor.array_read(ids, step),
-                "pre_scores": paddle.tensor.array_read(totals, step),
-            }
-            following = program.add("lookup_table", {"W": words, "Ids": previous["pre_ids"]}, "Out")["Out"]
-            best = program.add("top_k", {"X": following}, "Out Indices", k=4)
-            sums = program.add("elementwise_add", {"X": best["Out"], "Y": previous["pre_scores"]}, "Out")
-            candidates = {"ids": best["Indices"], "scores": sums["Out"]}
-            slots = "selected_ids selected_scores parent_idx"
-            chosen = program.add("beam_search", previous | candidates, slots, level=0, beam_size=3, end_id=0)
-            chosen["selected_ids"][0].desc.set_dtype(paddle.int64)
-            chosen["selected_scores"][0].desc.set_dtype(paddle.float32)
-            paddle.increment(step)
-            paddle.tensor.array_write(chosen["selected_ids"][0], step, ids)
-            paddle.tensor.array_write(chosen["selected_scores"][0], step, totals)
-            is_over = paddle.is_empty(chosen["selected_ids"][0])
-            paddle.assign(paddle.logical_and(paddle.less_than(step, last), paddle.logical_not(is_over)), goes_on)
-        arrays = {"Ids": ids, "Scores": totals}
-        decoded = program.add("beam_search_decode", arrays, "SentenceIds SentenceScores", beam_size=3, end_id=0)
-        program.check(decoded["SentenceIds"] + decoded["SentenceScores"], tmp_path)
+        program.check(beam_search(program, length, ending), tmp_path)
