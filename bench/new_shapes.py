@@ -4,33 +4,37 @@ import statistics
 import time
 
 from bench.case import file_for
-from bench.models import MODELS, images
+from bench.models import MODELS, Model, images
 from bench.runtimes import OURS, RUNTIMES, Settings
 
 REPEATS = 3
-SIZES = [(height, width) for height in range(256, 641, 96) for width in range(224, 705, 96)]
-# Memory has grown to its full size in any process that has served for a while.
-LARGEST = (736, 736)
+SIZES = {
+    "ppocr_det": [(height, width) for height in range(256, 641, 96) for width in range(224, 705, 96)],
+    "ppocr_rec": [(32, width) for width in range(160, 481, 4)],
+}
 
 
 def report() -> str:
-    model = MODELS["ppocr_det"]
-    inputs = images("x", *LARGEST, batch=1)
-    files = {name: file_for(name, model, inputs) for name in (OURS, "onnxruntime", "openvino")}
+    return "\n\n".join(report_on(MODELS[name], sizes) for name, sizes in SIZES.items())
+
+
+def report_on(model: Model, sizes: list[tuple[int, int]]) -> str:
+    # Memory has grown to its full size in any process that has served for a while.
+    largest = images("x", max(sizes)[0], max(sizes)[1] + 32, batch=1)
+    files = {name: file_for(name, model, largest) for name in (OURS, "onnxruntime", "openvino")}
     runs = {name: RUNTIMES[name].load(file, Settings()) for name, file in files.items() if file}
-    for run in runs.values():
-        run(inputs)
     new, repeated = dict.fromkeys(runs, 0.0), dict.fromkeys(runs, 0.0)
-    for size in SIZES:
+    for size in sizes:
         inputs = images("x", *size, batch=1)
         for name, run in runs.items():
+            run(largest)  # It also brings the weights back into the caches, after the other runtimes.
             times = []
             for _ in range(1 + REPEATS):
                 start = time.perf_counter()
                 run(inputs)
-                times.append(1e3 * (time.perf_counter() - start) / len(SIZES))
+                times.append(1e3 * (time.perf_counter() - start) / len(sizes))
             new[name] += times[0]
             repeated[name] += statistics.median(times[1:])
     lines = [f"{name:12}{new[name]:8.2f}{repeated[name]:10.2f}{new[name] / repeated[name] - 1:+8.1%}" for name in runs]
-    heading = f"{model.name} over {len(SIZES)} shapes on one thread, mean ms"
+    heading = f"{model.name} over {len(sizes)} shapes on one thread, mean ms"
     return "\n".join([heading, f"{'':12}{'new':>8}{'repeated':>10}{'extra':>8}", *lines])
