@@ -15,7 +15,7 @@ from pathlib import Path
 
 import oarlock
 
-from bench import case, cold, latency, native, report
+from bench import case, chart, cold, latency, native, report
 from bench.models import HELD_BACK, MODELS, TINY, MissingModel, Model
 from bench.runtimes import OURS, REDUCED_TOLERANCES, RUNTIMES
 
@@ -64,6 +64,7 @@ def parse_arguments() -> argparse.Namespace:
         ("pictures", "preprocessing beside OpenCV"),
     ):
         parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draw the ratios")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     if unknown := [name for name in args.models if name not in MODELS]:
@@ -135,6 +136,8 @@ def main() -> int:
         "batch": args.batch,
         **{name: importlib.import_module(name).__version__ for name in runtimes},
     }
+    if args.chart:
+        args.chart.write_text(chart.draw(rows), encoding="utf-8")
     measures = ["latency_ms"] if args.no_cold else list(report.MEASURES)
     if args.json:
         models = [{**dataclasses.asdict(row), "ratios": {key: row.ratio(key) for key in measures}} for row in rows]

@@ -7,7 +7,7 @@ from bench.case import file_for
 from bench.models import MODELS, Model, images
 from bench.runtimes import OURS, RUNTIMES, Settings
 
-REPEATS = 3
+REPEATS = 2
 SIZES = {
     "ppocr_det": [(height, width) for height in range(256, 641, 96) for width in range(224, 705, 96)],
     "ppocr_rec": [(32, width) for width in range(160, 481, 4)],
@@ -27,9 +27,9 @@ def report_on(model: Model, sizes: list[tuple[int, int]]) -> str:
     for size in sizes:
         inputs = images("x", *size, batch=1)
         for name, run in runs.items():
-            run(largest)  # It also brings the weights back into the caches, after the other runtimes.
             times = []
             for _ in range(1 + REPEATS):
+                run(largest)  # So that every timed run finds the caches in the same state.
                 start = time.perf_counter()
                 run(inputs)
                 times.append(1e3 * (time.perf_counter() - start) / len(sizes))

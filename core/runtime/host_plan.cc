@@ -31,6 +31,7 @@ class Planner {
     trace_values();
     place_outputs();
     release_tensors();
+    plan_->addresses.reserve(plan_->values.size());
     for (const Value& value : plan_->values) plan_->addresses.push_back(value.constant.raw());
     consider_parts(inputs, resolution.nodes);
     plan_->is_brief = is_brief(inputs);
@@ -74,10 +75,11 @@ class Planner {
     for (size_t index = 0; index < states.size(); ++index) {
       if (states[index] == NodeState::kFolded) continue;
       const Node& node = graph_.nodes[index];
-      Instruction next;
-      next.nodes = {index};
-      next.inputs = node.inputs;
-      std::erase(next.inputs, kNoValue);
+      Instruction& next = plan_->instructions.emplace_back();
+      next.nodes.push_back(index);
+      for (const ValueId input : node.inputs) {
+        if (input != kNoValue) next.inputs.push_back(input);
+      }
       next.is_dynamic = states[index] == NodeState::kDynamic;
       if (!next.is_dynamic && moves_no_data(node, plan_->values)) {
         next.kind = Instruction::Kind::kView;
@@ -85,7 +87,6 @@ class Planner {
         next.step = plan_step(program_, index, plan_->values);
         if (next.step) next.kind = Instruction::Kind::kStep;
       }
-      plan_->instructions.push_back(std::move(next));
     }
     join_steps(*plan_, graph_, reads);
   }
@@ -100,8 +101,8 @@ class Planner {
       if (instruction.kind == Instruction::Kind::kView) {
         buffer_of_[outputs_of(instruction)[0]] = buffer_of_[instruction.inputs[0]];
       }
-      for (const std::vector<ValueId>* values : {&instruction.inputs, &outputs_of(instruction)}) {
-        for (const ValueId value : *values) {
+      for (const auto values : {std::span(instruction.inputs), std::span(outputs_of(instruction))}) {
+        for (const ValueId value : values) {
           buffer(value).last_read = time;
           buffer(value).is_tensor |= instruction.kind == Instruction::Kind::kEager;
         }
@@ -133,6 +134,7 @@ class Planner {
   void place_outputs() {
     plan_->is_written_in_place.resize(graph_.outputs.size());
     std::vector<ArenaBlock> blocks;
+    blocks.reserve(2 * plan_->instructions.size());
     const auto add_block = [&](size_t bytes, size_t time) {
       blocks.push_back({bytes, time, time});
       return blocks.size() - 1;

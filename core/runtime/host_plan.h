@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/small_vector.h"
 #include "core/runtime/host_program.h"
 
 namespace oarlock {
@@ -28,10 +29,10 @@ struct Instruction {
     kEager,  // Works on tensors and makes its own outputs: a dynamic node, or one without a step.
   };
   Kind kind = Kind::kEager;
-  std::vector<size_t> nodes;  // One, unless the step has absorbed others; its own is the last.
-  std::vector<ValueId> inputs;
+  SmallVector<size_t, 1> nodes;  // One, unless the step has absorbed others; its own is the last.
+  SmallVector<ValueId, 4> inputs;
   std::unique_ptr<Step> step;
-  std::vector<Destination> destinations;
+  SmallVector<Destination, 1> destinations;
   size_t scratch_offset = 0;
   std::vector<ValueId> released;  // Tensors that nothing reads afterwards.
   bool is_dynamic = false;

@@ -18,7 +18,7 @@ StepReport report_instruction(const HostProgram& program, const HostPlan& plan, 
   for (const size_t node : instruction.nodes) {
     report.op += concat(report.op.empty() ? "" : "+", label_of(program.graph().nodes[node].op));
   }
-  const auto add_tensors = [&](const std::vector<ValueId>& values) {
+  const auto add_tensors = [&](std::span<const ValueId> values) {
     for (const ValueId value : values) {
       const TensorType& type = plan.values[value].type;
       if (!type.is_known()) continue;

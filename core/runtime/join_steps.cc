@@ -25,6 +25,7 @@ struct Link {
 // Those that only steps read. The largest come first, since they gain most from staying in the cache.
 std::vector<Link> find_links(const HostPlan& plan, const Graph& graph, std::span<const uint32_t> reads) {
   std::vector<Link> links;
+  links.reserve(plan.instructions.size());
   std::vector<size_t> link_of(reads.size(), SIZE_MAX);
   for (size_t index = 0; index < plan.instructions.size(); ++index) {
     const Instruction& instruction = plan.instructions[index];
@@ -47,9 +48,16 @@ std::vector<Link> find_links(const HostPlan& plan, const Graph& graph, std::span
 }
 
 void take_over(Instruction& reader, Instruction& producer, ValueId link) {
-  reader.inputs.insert(std::ranges::find(reader.inputs, link), producer.inputs.begin(), producer.inputs.end());
-  std::erase(reader.inputs, link);
-  reader.nodes.insert(reader.nodes.begin(), producer.nodes.begin(), producer.nodes.end());
+  bool is_first = true;
+  for (const ValueId input : std::exchange(reader.inputs, {})) {
+    if (input != link) {
+      reader.inputs.push_back(input);
+    } else if (std::exchange(is_first, false)) {
+      reader.inputs.append(producer.inputs);
+    }
+  }
+  producer.nodes.append(reader.nodes);
+  reader.nodes = std::move(producer.nodes);
   producer = {};
 }
 

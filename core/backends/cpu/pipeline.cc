@@ -46,7 +46,7 @@ class Pipeline : public Step {
     if (static_cast<double>(bytes_of(made.out.image_floats())) < 0.35 * static_cast<double>(l2_cache_bytes())) {
       return false;
     }
-    const std::vector<Read> readers = streamable_reads(link, made.out);
+    const Reads readers = streamable_reads(link, made.out);
     return readers.size() == reads && try_stream(*source, readers);
   }
 
@@ -122,6 +122,8 @@ class Pipeline : public Step {
     size_t input;
   };
 
+  using Reads = SmallVector<Read, 4>;
+
   // Some rows or columns of each member's output.
   using Spans = std::array<Range, kMaxStages>;
   enum class Axis : uint8_t { kRows, kBands, kColumns };
@@ -151,10 +153,10 @@ class Pipeline : public Step {
     }
   }
 
-  std::vector<Read> streamable_reads(ValueId link, const ImageShape& shape) const {
-    std::vector<Read> reads;
+  Reads streamable_reads(ValueId link, const ImageShape& shape) const {
+    Reads reads;
     for (size_t member = 0; member < members_.size(); ++member) {
-      const std::vector<StageInput>& inputs = members_[member].info().inputs;
+      const auto& inputs = members_[member].info().inputs;
       for (size_t input = 0; input < inputs.size(); ++input) {
         if (inputs[input].value == link && inputs[input].can_stream && inputs[input].shape == shape) {
           reads.push_back({member, input});
@@ -167,7 +169,7 @@ class Pipeline : public Step {
   bool try_fold_scaling(const Pipeline& source, ValueId link) {
     const std::optional<ChannelScaling> scaling = source.root().stage->as_channel_scaling();
     if (!scaling || source.members_.size() > 1) return false;
-    const std::vector<Read> reads = streamable_reads(link, source.root().info().out);
+    const Reads reads = streamable_reads(link, source.root().info().out);
     return !reads.empty() && reads[0].input == 0 && members_[reads[0].member].stage->take_channel_scaling(*scaling);
   }
 

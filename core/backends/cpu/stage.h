@@ -4,10 +4,11 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include "core/backends/cpu/kernels/rows.h"
 #include "core/backends/cpu/work.h"
+#include "core/base/small_vector.h"
 #include "core/runtime/kernel.h"
 
 namespace oarlock::cpu {
@@ -74,7 +75,7 @@ struct StageInput {
 
 // What a pipeline needs to know to schedule a stage.
 struct StageInfo {
-  std::vector<StageInput> inputs;
+  SmallVector<StageInput, 2> inputs;
   ValueId output;
   ImageShape out;
   double flops = 0;
