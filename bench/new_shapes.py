@@ -24,9 +24,10 @@ def report_on(model: Model, sizes: list[tuple[int, int]]) -> str:
     files = {name: file_for(name, model, largest) for name in (OURS, "onnxruntime", "openvino")}
     runs = {name: RUNTIMES[name].load(file, Settings()) for name, file in files.items() if file}
     new, repeated = dict.fromkeys(runs, 0.0), dict.fromkeys(runs, 0.0)
-    for size in sizes:
-        inputs = images("x", *size, batch=1)
-        for name, run in runs.items():
+    # One runtime at a time: each is compared with itself, and would otherwise tidy the heap that another has churned.
+    for name, run in runs.items():
+        for size in sizes:
+            inputs = images("x", *size, batch=1)
             times = []
             for _ in range(1 + REPEATS):
                 run(largest)  # So that every timed run finds the caches in the same state.

@@ -12,6 +12,7 @@ namespace oarlock::cpu {
 namespace {
 
 constexpr size_t kMaxStages = 24;
+constexpr size_t kLeastPixels = 96;
 constexpr size_t kNoStage = SIZE_MAX;
 
 size_t bytes_of(size_t floats) { return floats * sizeof(float); }
@@ -42,10 +43,9 @@ class Pipeline : public Step {
     if (source == nullptr) return false;
     const StageInfo& made = source->root().info();
     if (reads == 1 && try_fold_scaling(*source, link)) return true;
-    // An image this small stays in the cache anyway.
-    if (static_cast<double>(bytes_of(made.out.image_floats())) < 0.35 * static_cast<double>(l2_cache_bytes())) {
-      return false;
-    }
+    // A tensor this small stays in the cache anyway. A batch of tiny images is quicker as one tall image.
+    const size_t floats = made.out.height * made.out.width < kLeastPixels ? made.out.image_floats() : made.out.floats();
+    if (static_cast<double>(bytes_of(floats)) < 0.35 * static_cast<double>(l2_cache_bytes())) return false;
     const Reads readers = streamable_reads(link, made.out);
     return readers.size() == reads && try_stream(*source, readers);
   }
