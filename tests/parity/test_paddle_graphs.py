@@ -65,5 +65,25 @@ def test_model_with_a_loop(tmp_path):
     check_network(paddle_networks.decoder(6, 9), [None, 6], [noise(1, 6), noise(9, 6)], tmp_path)
 
 
+class Stack(paddle.nn.Layer):
+    """Python's own list, as paddle.jit translates it."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = paddle.nn.Linear(6, 6)
+
+    def forward(self, x):
+        rows = []
+        for i in range(paddle.shape(x)[0]):
+            rows.append(self.layer(x[i].unsqueeze(0)))
+        last = rows.pop()
+        return paddle.concat(rows) * last.sum(), paddle.concat(rows[1:])
+
+
+def test_model_that_pops_and_slices_a_list(tmp_path):
+    paddle.seed(0)
+    check_network(Stack(), [None, 6], [noise(3, 6), noise(7, 6)], tmp_path)
+
+
 def test_transformer_encoder(tmp_path):
     check_network(paddle_networks.encoder(64, 4, 2), [None, None, 64], [noise(1, 7, 64), noise(3, 20, 64)], tmp_path)

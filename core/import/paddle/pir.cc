@@ -252,7 +252,8 @@ class Reader {
     if (kind == "array_write" && added.inputs.size() > 1) type_array(added);
     block.push_back(std::move(added));
     // These change only their statistics in place.
-    if (!is_in_place || kind.ends_with("batch_norm") || kind == "rnn" || changed.size() != 1 || result.empty()) return;
+    if (kind.ends_with("batch_norm") || kind == "rnn") return;
+    if (!(is_in_place || kind == "array_pop") || changed.size() != 1 || result.empty()) return;
     const std::string original = original_of(changed[0]);
     originals_[result[0]] = original;
     assign(block, result, {original});

@@ -140,6 +140,8 @@ constexpr PirOperator kOperators[] = {
     {"gaussian", "gaussian_random", "ShapeTensor"},
     {"array_write", "write_to_array", "Array X I"},
     {"array_read", "read_from_array", "X I"},
+    {"array_pop", "array_pop", "X", "", "Rest Out"},
+    {"slice_array", "slice", "Input starts ends"},
     {"array_length", "lod_array_length"},
     {"slice_array_dense", "read_from_array", "X I"},
     {"array_to_tensor", "tensor_array_to_tensor"},

@@ -195,6 +195,13 @@ void read_from_array(Call& call) {
   call.set_sequences("Out", item);
 }
 
+void pop_from_array(Call& call) {
+  const Term array = call.term("X");
+  const Term position = array.ints({call.integer("index", -1)});
+  call.set_sequences("Rest", {array.apply(op::ListErase{}, {position})});
+  call.set_optional("Out", array.apply(op::ListAt{}, {position}));
+}
+
 void array_length(Call& call) { call.set_output("Out", call.term("X").apply(op::ListLength{})); }
 
 void join_array(Call& call) {
@@ -229,6 +236,7 @@ constexpr Conversion kConversions[] = {
     {"create_array", create_array},
     {"write_to_array", write_to_array},
     {"read_from_array", read_from_array},
+    {"array_pop", pop_from_array},
     {"lod_array_length", array_length},
     {"tensor_array_to_tensor", join_array},
     {"split_lod_tensor", split_by_mask},

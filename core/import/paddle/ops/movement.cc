@@ -112,12 +112,27 @@ void split(Call& call, Builder& builder) {
   for (size_t i = 0; i < parts.size(); ++i) call.set_output("Out", parts[i], i);
 }
 
+void slice_array(Call& call, Term start, Term end) {
+  Sequences array = call.sequences("Input", 0);
+  const Term positions = count_to(array.rows.apply(op::ListLength{})).slice(0, start, end);
+  const auto sliced = [&](Term list) {
+    const auto append = [&](Region& body, Term iteration, const Terms& taken) {
+      const Term item = body.adopt(list).apply(op::ListAt{}, {body.adopt(positions).gather(iteration)});
+      return Terms{body.constant(Tensor::scalar(true)), taken[0].apply(op::ListInsert{}, {item})};
+    };
+    return call.block().region().loop(positions.size(0), {}, {list.make(Tensor::list(list.dtype(), {}))}, append)[0];
+  };
+  array.rows = sliced(array.rows);
+  for (Term& level : array.levels) level = sliced(level);
+  call.set_sequences("Out", array);
+}
+
 void slice(Call& call, Builder& builder) {
   const ValueId starts = call.integer_tensor("starts", {"StartsTensor", "StartsTensorList"});
   ValueId ends = call.integer_tensor("ends", {"EndsTensor", "EndsTensorList"});
   if (builder.type(call.input("Input")).is_list) {
     call.ignore({"axes"});
-    if (call.integers("decrease_axis").empty()) Call::unsupported("a range of an array");
+    if (call.integers("decrease_axis").empty()) return slice_array(call, call.wrap(starts), call.wrap(ends));
     return call.set_output("Out", builder.add(op::ListAt{}, {call.input("Input"), starts}));
   }
   const std::vector<int64_t> axes = call.integers("axes");
