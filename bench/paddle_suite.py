@@ -103,19 +103,19 @@ def entries(architectures: list[str]) -> Iterator[Entry]:
         yield from _in_both_forms(name, shape)
 
 
-def _settings_for(graph: Path) -> list[str]:
+def _settings_for(graph: Path, without: list[str]) -> list[str]:
     applies = {
         "oneDNN, new IR": IS_PADDLE_3 and graph.suffix != ".json",  # JSON has no other.
         "oneDNN int8": graph.name == graph_only.QUANTISED,
     }
-    return [name for name in PADDLE_SETTINGS if applies.get(name, True)]
+    return [name for name in PADDLE_SETTINGS if applies.get(name, True) and name not in without]
 
 
-def measure(entry: Entry, seconds: float, threads: int) -> report.Row:
+def measure(entry: Entry, seconds: float, threads: int, without: list[str]) -> report.Row:
     graph, inputs, settings = entry.graph(), entry.inputs(), Settings(threads)
     expected = load_original(graph)(inputs)
     loaders: dict[str, Callable[[Path, Settings], Run]] = {OURS: load_oarlock}
-    loaders |= {name: partial(load_paddle, adjust=PADDLE_SETTINGS[name]) for name in _settings_for(graph)}
+    loaders |= {name: partial(load_paddle, adjust=PADDLE_SETTINGS[name]) for name in _settings_for(graph, without)}
     results: dict[str, report.Figures] = {}
     runs: dict[str, Run] = {}
     for name, load in loaders.items():
@@ -137,9 +137,10 @@ def measure(entry: Entry, seconds: float, threads: int) -> report.Row:
         run(inputs)
         results[name]["latency_ms"], runs[name] = 1e3 * (time.perf_counter() - start), run
 
-    # A slow setting that is far behind another keeps the time of that one run.
+    # A setting that is far behind another, or takes seconds, keeps the time of that one run.
     best = min((results[name]["latency_ms"] for name in runs if name != OURS), default=0)
-    close = {name: run for name, run in runs.items() if name == OURS or results[name]["latency_ms"] < 1.5 * best + 10}
+    limit = min(1.5 * best + 10, 3000)
+    close = {name: run for name, run in runs.items() if name == OURS or results[name]["latency_ms"] < limit}
     for name, median in medians_in_turns(close, inputs, seconds, threads).items():
         results[name]["latency_ms"] = median
     return report.Row(entry.name, entry.group, results, None)
@@ -151,6 +152,7 @@ def main() -> int:
     parser.add_argument("--all", action="store_true", help="every paddle.vision architecture, not one of each family")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=2, help="time to spend timing each model (default: 2)")
+    parser.add_argument("--without", nargs="+", default=[], choices=PADDLE_SETTINGS, help="settings to leave out")
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
     args = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-args.threads :])
@@ -162,7 +164,7 @@ def main() -> int:
             if args.files:
                 print(entry.name, entry.graph())
             else:
-                rows.append(measure(entry, args.seconds, args.threads))
+                rows.append(measure(entry, args.seconds, args.threads, args.without))
                 print(f"timed {entry.name}: {rows[-1].ratio('latency_ms') or 0:.2f}x", file=sys.stderr, flush=True)
         except MissingModel as reason:
             print(f"skipped {entry.name}: {reason}", file=sys.stderr)
