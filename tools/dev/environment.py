@@ -15,6 +15,8 @@ FRAMEWORKS = DEPS / "frameworks"
 FRAMEWORKS_PYTHON = FRAMEWORKS / "bin" / "python"
 PADDLE2 = DEPS / "paddle2"
 PADDLE2_PYTHON = PADDLE2 / "bin" / "python"
+RAY = DEPS / "ray"
+RAY_PYTHON = RAY / "bin" / "python"
 
 
 @cache
@@ -56,6 +58,12 @@ def frameworks() -> dict[str, str]:
 def paddle2() -> dict[str, str]:
     """The base environment, with a Python that has PaddlePaddle 2."""
     return _with_own_python(PADDLE2)
+
+
+@cache
+def ray() -> dict[str, str]:
+    """The base environment, with a Python that has Ray Data."""
+    return _with_own_python(RAY)
 
 
 def _with_own_python(prefix: Path) -> dict[str, str]:

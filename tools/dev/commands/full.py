@@ -16,6 +16,7 @@ def run(args: argparse.Namespace) -> None:
         ["parity", "--slow"],
         ["parity", "--fluid", "--slow"],
         ["onednn", "--test"],
+        ["ray"],
         ["parity", "--frameworks", "--slow"],
         *([["test-cuda"]] if shutil.which("nvcc") else []),
         ["test", "--sanitize"],

@@ -15,5 +15,5 @@ def run(args: argparse.Namespace) -> None:
     cmake.test("sanitize" if args.sanitize else "native")
     if not args.sanitize:
         # These have commands of their own.
-        ignored = (f"--ignore=tests/{folder}" for folder in ("parity", "audit", "packages"))
+        ignored = (f"--ignore=tests/{folder}" for folder in ("parity", "audit", "packages", "ray"))
         call(PYTHON, "-m", "pytest", "-q", *ignored, env=environment.base())
