@@ -59,7 +59,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-cold", action="store_true", help="leave out load time and peak memory")
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
     for part, about in (
-        ("bindings", "what each language adds to a run"),
+        ("bindings", "each feature through each interface"),
+        ("command-line", "each command from start to exit"),
         ("paddle-inference", "the PD_* calls beside the C API and Paddle Inference"),
         ("pictures", "preprocessing beside OpenCV"),
     ):

@@ -1,41 +1,60 @@
-// caller MODEL WIDTH RUNS: for each line of input, prints the nanoseconds for one run on a 1 x WIDTH tensor, first into
-// the same output and then into a new one. The other languages' callers do the same.
-#define _POSIX_C_SOURCE 199309L
-#include <paddle/capi.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+#include "caller.h"
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
+#include <paddle/capi.h>
+
+static paddle_model* model;
+static paddle_tensor *input, *kept, *batch;
+static paddle_image image;
+
+static paddle_model* open_model(void) {
+  const paddle_model_options options = {.struct_size = sizeof options, .threads = 1};
+  paddle_model* opened = NULL;
+  require(!paddle_model_load(model_path, NULL, &options, &opened));
+  return opened;
 }
 
+static paddle_tensor* wrap(float* array, const int64_t* shape) {
+  paddle_tensor* tensor = NULL;
+  const uint64_t bytes = sizeof(float) * (uint64_t)shape[1];
+  require(!paddle_tensor_wrap(PADDLE_DTYPE_FLOAT32, shape, 2, array, bytes, PADDLE_MEMORY_HOST, &tensor));
+  return tensor;
+}
+
+static void run(const paddle_tensor* x, paddle_tensor** y) { require(!paddle_model_run(model, &x, 1, y, 1, NULL)); }
+
+static void run_same(void) { run(input, &kept); }
+
+static void run_new(void) {
+  paddle_tensor* output = NULL;
+  run(input, &output);
+  paddle_tensor_destroy(output);
+}
+
+static void run_arrays(void) {
+  paddle_tensor* x = wrap(from, paddle_tensor_shape(input));
+  paddle_tensor* y = wrap(to, paddle_tensor_shape(kept));
+  run(x, &y);
+  paddle_tensor_destroy(x);
+  paddle_tensor_destroy(y);
+}
+
+static void load(void) { paddle_model_destroy(open_model()); }
+
+static void picture(void) { require(!paddle_image_to_tensor(&image, NULL, batch, 0, NULL)); }
+
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
-  const paddle_model_options options = {.struct_size = sizeof options, .threads = 1};
-  const int64_t shape[] = {1, atoi(argv[2])};
-  const int runs = atoi(argv[3]);
-  paddle_model* model;
-  paddle_tensor* input;
-  paddle_tensor* kept = NULL;
-  if (paddle_model_load(argv[1], NULL, &options, &model) ||
-      paddle_tensor_create(PADDLE_DTYPE_FLOAT32, shape, 2, &input))
-    return 1;
-  const paddle_tensor* inputs[] = {input};
-  for (char line[8]; fgets(line, sizeof line, stdin); fflush(stdout)) {
-    const double start = now();
-    for (int i = 0; i < runs; ++i) {
-      if (paddle_model_run(model, inputs, 1, &kept, 1, NULL)) return 1;
-    }
-    const double middle = now();
-    for (int i = 0; i < runs; ++i) {
-      paddle_tensor* output = NULL;
-      if (paddle_model_run(model, inputs, 1, &output, 1, NULL)) return 1;
-      paddle_tensor_destroy(output);
-    }
-    printf("%.0f %.0f\n", (middle - start) / runs, (now() - middle) / runs);
-  }
-  return 0;
+  read_arguments(argc, argv);
+  model = open_model();
+  input = wrap(from, (int64_t[]){1, width});
+  run_same();
+  const int height = picture_width * 3 / 4;
+  image = (paddle_image){sizeof image,
+                         PADDLE_PIXEL_FORMAT_RGB,
+                         filled(3 * (size_t)picture_width * (size_t)height),
+                         picture_width,
+                         height,
+                         0};
+  require(!paddle_tensor_create(PADDLE_DTYPE_FLOAT32, (int64_t[]){1, 3, side, side}, 4, &batch));
+  return serve((feature[]){
+      {"same", run_same}, {"new", run_new}, {"arrays", run_arrays}, {"load", load}, {"picture", picture}, {0}});
 }
