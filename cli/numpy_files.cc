@@ -54,7 +54,7 @@ void append_number(std::string& out, uint64_t value, int bytes) {
   for (int i = 0; i < bytes; ++i) out += static_cast<char>(value >> (8 * i));
 }
 
-std::string encode_npy(const Tensor& tensor) {
+std::string npy_header(const Tensor& tensor) {
   std::string header = "{'descr': '<";
   header += kTypeCodes[tensor.dtype()];
   header += "', 'fortran_order': False, 'shape': (";
@@ -65,7 +65,12 @@ std::string encode_npy(const Tensor& tensor) {
   std::string file(kMagic);
   append_number(file, 1, 2);  // Version 1.0.
   append_number(file, header.size(), 2);
-  return file.append(header).append(tensor.data<char>(), tensor.bytes().size());
+  return file.append(header);
+}
+
+uLong crc_of(std::string_view bytes, uLong before) {
+  // zlib starts again if it is given no pointer.
+  return bytes.empty() ? before : crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 }  // namespace
@@ -107,19 +112,24 @@ Tensor decode_npy(std::string_view file) {
 
 // A zip archive with no compression.
 std::string encode_npz(const std::vector<NamedTensor>& tensors) {
+  constexpr size_t kRoomForHeaders = 512;
+  size_t size = 0;
+  for (const auto& [name, tensor] : tensors) size += tensor.bytes().size() + 2 * name.size() + kRoomForHeaders;
   std::string archive;
+  archive.reserve(size);
   std::string directory;
   for (const auto& [name, tensor] : tensors) {
     const std::string member = name + ".npy";
-    const std::string contents = encode_npy(tensor);
+    const std::string header = npy_header(tensor);
+    const std::string_view data(tensor.data<char>(), tensor.bytes().size());
     std::string fields;                    // What the member's header and its directory entry share.
     append_number(fields, 20, 2);          // The zip version that is needed.
     append_number(fields, 1 << 11, 2);     // The name is UTF-8.
     append_number(fields, 0, 2);           // Stored.
     append_number(fields, 0x00210000, 4);  // 1980-01-01.
-    append_number(fields, crc32_z(0, reinterpret_cast<const Bytef*>(contents.data()), contents.size()), 4);
-    append_number(fields, contents.size(), 4);
-    append_number(fields, contents.size(), 4);
+    append_number(fields, crc_of(data, crc_of(header, 0)), 4);
+    append_number(fields, header.size() + data.size(), 4);
+    append_number(fields, header.size() + data.size(), 4);
     append_number(fields, member.size(), 2);
     append_number(fields, 0, 2);  // No extra field.
 
@@ -128,7 +138,7 @@ std::string encode_npz(const std::vector<NamedTensor>& tensors) {
     directory.append(fields).append(10, '\0');  // No comment, disk number or attributes.
     append_number(directory, archive.size(), 4);
     directory += member;
-    archive.append("PK\3\4").append(fields).append(member).append(contents);
+    archive.append("PK\3\4").append(fields).append(member).append(header).append(data);
   }
   const size_t directory_start = archive.size();
   archive.append(directory).append("PK\5\6").append(4, '\0');

@@ -168,7 +168,11 @@ public sealed unsafe partial class Tensor : IDisposable
     {
         using NativeHandle.Lease lease = Handle.Borrow();
         CheckReadableAs<T>();
+#if NET
+        T[] copy = GC.AllocateUninitializedArray<T>(checked((int)Length));
+#else
         var copy = new T[Length];
+#endif
         fixed (T* first = copy) Buffer.MemoryCopy(data, first, ByteCount, ByteCount);
         return copy;
     }

@@ -16,7 +16,7 @@ struct SharedModel {
   LoadOptions options;
   std::shared_ptr<const Model> model;
   // Any tensor may be asked for later, though the compiled model has fused it away.
-  std::vector<std::byte> file;
+  Tensor file;
 };
 
 std::vector<std::string> output_names(const Model& model) {
@@ -56,7 +56,7 @@ class TensorNetwork final : public Network {
     if (!layers_.contains(name)) {
       LoadOptions options = shared_->options;
       options.outputs = {name};
-      layers_.emplace(name, Layer{load(shared_->file, options)});
+      layers_.emplace(name, Layer{load(shared_->file.values<std::byte>(), options)});
     }
     Layer& layer = layers_.at(name);
     std::vector<Tensor> inputs;
@@ -80,7 +80,7 @@ class TensorNetwork final : public Network {
 std::unique_ptr<Network> open_tensor_network(std::span<const std::byte> file, LoadOptions options) {
   std::shared_ptr<const Model> model = load(file, options);
   return std::make_unique<TensorNetwork>(std::make_shared<const SharedModel>(
-      SharedModel{std::move(options), std::move(model), {file.begin(), file.end()}}));
+      SharedModel{std::move(options), std::move(model), Tensor::from_bytes(DType::kUInt8, {std::ssize(file)}, file)}));
 }
 
 }  // namespace oarlock::capi::legacy

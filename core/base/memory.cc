@@ -17,6 +17,9 @@ namespace {
 // What a block costs beyond its bytes: alignment, its owner and the C library's header.
 constexpr size_t kOverhead = 192;
 
+// From this size glibc never reuses a block, so each run that makes one would fault all its pages in again.
+constexpr size_t kAlwaysMapped = size_t{32} << 20;
+
 struct Release {
   Charge charge;
   std::shared_ptr<std::byte> pages;  // From a LoadHeap, or else
@@ -36,6 +39,7 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
     start = release.block = space < bytes ? nullptr : std::malloc(space);
     if (start == nullptr) fail(ErrorCode::kOutOfMemory, "out of memory: cannot allocate ", bytes, " bytes");
     std::align(kAlignment, bytes, start, space);
+    if (bytes >= kAlwaysMapped) prefer_huge_pages(static_cast<std::byte*>(start), bytes);
 #ifdef __SANITIZE_ADDRESS__
     // The slack would otherwise hide an access that is just out of bounds.
     ASAN_POISON_MEMORY_REGION(release.block, bytes + kAlignment);
