@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include "core/backends/reference/pace.h"
 
 namespace oarlock::reference {
 namespace {
@@ -64,6 +65,7 @@ To convert_one(From value) {
 
 template <class Wide>
 void load(const Tensor& source, int64_t first, int64_t step, int64_t count, Wide* values) {
+  pace(count);
   if (step == 1 && source.dtype() == dtype_of<Wide>()) {
     std::copy_n(source.data<Wide>() + first, count, values);
     return;

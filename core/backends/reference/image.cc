@@ -5,6 +5,7 @@
 
 #include "core/backends/reference/convert.h"
 #include "core/backends/reference/kernel.h"
+#include "core/backends/reference/pace.h"
 #include "core/backends/reference/scalar.h"
 #include "core/backends/reference/strided.h"
 #include "core/backends/reference/taps.h"
@@ -86,6 +87,7 @@ void interpolate(const Tensor& x, const op::AxisSampling& table, const Tensor& y
   double* out = y.data<double>();
   for (int64_t outer = 0; outer < split.outer; ++outer) {
     for (size_t first = 0; first < table.indices.size(); first += table.taps, out += split.inner) {
+      pace(split.inner * static_cast<int64_t>(table.taps));
       std::fill_n(out, split.inner, 0.0);
       for (size_t tap = first; tap < first + table.taps; ++tap) {
         if (table.weights[tap] == 0) continue;

@@ -5,6 +5,7 @@
 #include "core/backends/reference/convert.h"
 #include "core/backends/reference/kernel.h"
 #include "core/backends/reference/matrix.h"
+#include "core/backends/reference/pace.h"
 #include "core/backends/reference/scalar.h"
 #include "core/backends/reference/strided.h"
 #include "core/backends/reference/taps.h"
@@ -93,6 +94,7 @@ Tensor swap_last_axes(const Tensor& x) {
 void multiply_integers(int64_t m, int64_t n, int64_t k, const int64_t* a, const int64_t* b, int64_t* c) {
   for (int64_t row = 0; row < m; ++row) {
     for (int64_t column = 0; column < n; ++column) {
+      pace(k);
       int64_t total = 0;
       for (int64_t i = 0; i < k; ++i) total = add(total, multiply(a[row * k + i], b[column * k + i]));
       *c++ = total;

@@ -7,6 +7,7 @@
 
 #include "core/backends/reference/convert.h"
 #include "core/backends/reference/kernel.h"
+#include "core/backends/reference/pace.h"
 #include "core/backends/reference/scalar.h"
 #include "core/backends/reference/strided.h"
 #include "core/graph/ops/rules.h"
@@ -91,6 +92,7 @@ double eliminate(double* matrix, int64_t n) {
     determinant *= pivot == top ? pivot[column] : -pivot[column];
     if (pivot != top) std::swap_ranges(top, top + n, pivot);
     for (double* row = top + n; row < matrix + n * n; row += n) {
+      pace(n - column);
       const double factor = row[column] / top[column];
       for (int64_t i = column; i < n; ++i) row[i] -= factor * top[i];
     }
@@ -124,6 +126,7 @@ void transform(const Complex* x, size_t n, size_t stride, std::span<const Comple
   for (size_t k = 0; k < part; ++k) {
     for (size_t r = 0; r < radix; ++r) scratch[r] = y[r * part + k];
     for (size_t out = k; out < n; out += part) {
+      pace(static_cast<int64_t>(radix));
       y[out] = scratch[0];
       for (size_t r = 1, power = out; r < radix; ++r, power = (power + out) % n)
         y[out] += scratch[r] * roots[power * stride];

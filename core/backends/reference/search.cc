@@ -8,6 +8,7 @@
 #include "core/backends/reference/box_index.h"
 #include "core/backends/reference/convert.h"
 #include "core/backends/reference/kernel.h"
+#include "core/backends/reference/pace.h"
 #include "core/backends/reference/strided.h"
 #include "core/backends/reference/taps.h"
 #include "core/base/function_ref.h"
@@ -112,6 +113,7 @@ void pool_arg_max(const op::PoolArgMax& op, const Call& call) {
         const auto key = [&](int64_t tap) {
           return keys.data()[(image * input.count() + tap) * shape.back() + channel];
         };
+        pace(count_of(taps));
         *out = -1;
         for (const int64_t tap : taps.values<int64_t>()) {
           if (tap >= 0 && (*out < 0 || key(tap) > key(*out))) *out = tap;
@@ -187,6 +189,7 @@ void non_max_suppression(const op::NonMaxSuppression& op, const Call& call) {
     }
     std::ranges::make_heap(candidates);
     for (; !candidates.empty() && std::ssize(kept) < limit; candidates.pop_back()) {
+      pace(std::ssize(kept) + 1);
       std::ranges::pop_heap(candidates);
       const int64_t index = -candidates.back().second;
       const Box box = corners_of(boxes.data<float>() + (line / classes * count + index) * 4, op.centred);

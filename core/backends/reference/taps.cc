@@ -1,11 +1,13 @@
 #include "core/backends/reference/taps.h"
 
+#include "core/backends/reference/pace.h"
 #include "core/backends/reference/strided.h"
 
 namespace oarlock::reference {
 
 void find_taps(const op::Window& window, const op::Placement& placement, const Dims& input, const Dims& position,
                bool transposed, std::span<int64_t> taps) {
+  pace(std::ssize(taps));
   Dims offset = Dims::filled(input.rank(), 0);
   for (int64_t& tap : taps) {
     tap = 0;

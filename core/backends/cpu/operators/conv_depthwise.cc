@@ -27,6 +27,7 @@ class DepthwiseStage : public ProductStage {
     const bool can_pair =
         info_.row_multiple == 2 && kernels_.can_pair(window_.across, call.columns.size(), info_.out.channels);
     for (size_t row = call.rows.begin; row < call.rows.end; ++row) {
+      if (window_.is_vast() && call.context.workers.cancelled()) return;
       WindowAxis::Taps taps = window_.down.taps(static_cast<ptrdiff_t>(row));
       DepthwiseFilter filter{blocks_.data<float>(), block_stride_,
                              static_cast<size_t>(taps.first * window_.across.kernel),

@@ -22,6 +22,9 @@ struct ImageWindow {
   // The same, placing the window by op::place().
   ImageWindow(const op::Window& window, const Shape& input, const Shape& output, Line line);
 
+  // Whether a band may take so long that each of its rows should ask whether the run is cancelled.
+  bool is_vast() const { return int64_t{down.kernel} * across.kernel > 256; }
+
   // See Stage::input_rows.
   Range input_rows(Range rows) const { return down.inputs_of(rows); }
   Range input_columns(Range columns) const { return across.inputs_of(columns); }

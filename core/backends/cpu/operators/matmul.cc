@@ -82,9 +82,11 @@ class BatchedMatMul : public ProductKernel {
     return make_loop_step(
         loop, request.threads,
         [=, transpose_b = matmul_.transpose_b](const StepContext& context, Range range, std::byte* scratch) {
+          constexpr size_t kLeastToCheck = 1 << 18;  // Multiplications.
           float* packed = floats_at(scratch, 0);
           const float* packed_source = nullptr;
           const auto multiply = [&](const StridedLoop<3>::Offsets& offsets, size_t count) {
+            if (count * layout.floats() > kLeastToCheck && context.workers.cancelled()) return;
             const float* source = context.data(request.weights) + offsets[1];
             if (source != packed_source)
               layout.pack({{source, source_stride}, transpose_b}, context.data(request.bias), packed);

@@ -22,6 +22,7 @@ class PoolStage : public Stage {
 
   void run(const StageCall& call) const override {
     for (size_t row = call.rows.begin; row < call.rows.end; ++row) {
+      if (window_.is_vast() && call.context.workers.cancelled()) return;
       const auto index = static_cast<ptrdiff_t>(row);
       const WindowAxis::Taps taps = window_.down.taps(index);
       const ptrdiff_t counted = kind_ == op::PoolKind::kAveragePadded ? window_.down.padded_taps(index) : taps.count;
