@@ -1,3 +1,8 @@
+// Gives 32-bit POSIX systems 64-bit sizes and file numbers.
+#ifndef _FILE_OFFSET_BITS
+#define _FILE_OFFSET_BITS 64
+#endif
+
 #include "core/base/files.h"
 
 #include <fcntl.h>
@@ -10,6 +15,7 @@
 #ifdef _WIN32
 #include <io.h>
 #else
+#include <dirent.h>
 #include <unistd.h>
 #endif
 
@@ -36,6 +42,23 @@ std::FILE* create_new(const fs::path& path) { return std::fopen(path.c_str(), "w
 int sync_to_disk(std::FILE* file) { return fsync(fileno(file)); }
 #endif
 
+// A file with no name vanishes even if the process is killed. Null where the system or the file system has none.
+#ifdef O_TMPFILE
+std::FILE* create_nameless(const fs::path& folder) {
+  if (access("/proc/self/fd", X_OK) != 0) return nullptr;
+  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  std::FILE* const file = descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
+  if (file == nullptr && descriptor >= 0) close(descriptor);
+  return file;
+}
+int give_name(std::FILE* file, const fs::path& path) {
+  return linkat(AT_FDCWD, concat("/proc/self/fd/", fileno(file)).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW);
+}
+#else
+std::FILE* create_nameless(const fs::path& /*folder*/) { return nullptr; }
+int give_name(std::FILE* /*file*/, const fs::path& /*path*/) { return 0; }
+#endif
+
 }  // namespace
 
 fs::path native_path(std::string_view utf8) {
@@ -52,6 +75,28 @@ fs::path native_path(std::string_view utf8) {
 std::string utf8_path(const fs::path& path) {
   const std::u8string text = path.u8string();
   return {text.begin(), text.end()};
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder, std::error_code& error) {
+  std::vector<fs::path> paths;
+#ifdef _WIN32
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+#else
+  // Not directory_iterator, which in libstdc++ ends the process if memory runs out.
+  const auto close_folder = [](DIR* open_folder) { closedir(open_folder); };
+  const std::unique_ptr<DIR, decltype(close_folder)> entries(opendir(folder.c_str()), close_folder);
+  while (entries) {
+    errno = 0;
+    const dirent* const entry = readdir(entries.get());
+    if (entry == nullptr) break;
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") paths.push_back(folder / name);
+  }
+  error = last_error();
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
+#endif
+  return paths;
 }
 
 FileHandle open_for_reading(const std::string& path) {
@@ -81,7 +126,8 @@ AtomicFile::AtomicFile(std::string path) : name_(std::move(path)), target_(nativ
   }
   const auto unique = std::chrono::steady_clock::now().time_since_epoch().count();
   temporary_ = target_.parent_path() / concat(".oarlock-", unique, ".tmp");
-  file_.reset(create_new(temporary_));
+  file_.reset(create_nameless(target_.parent_path()));
+  if (!file_) file_.reset(create_new(temporary_));
   if (!file_) fail_to_write(last_error());
 }
 
@@ -97,8 +143,9 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 
 void AtomicFile::commit() {
   if (std::fflush(file_.get()) != 0 || sync_to_disk(file_.get()) != 0) fail_to_write(last_error());
-  file_.reset();
   std::error_code error;
+  if (!fs::exists(temporary_, error) && give_name(file_.get(), temporary_) != 0) fail_to_write(last_error());
+  file_.reset();
   if (const fs::file_status old = fs::status(target_, error); fs::exists(old)) {
     fs::permissions(temporary_, old.permissions(), error);
   }

@@ -8,11 +8,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace oarlock {
 
 std::filesystem::path native_path(std::string_view utf8);
 std::string utf8_path(const std::filesystem::path& path);
+
+// The paths in a folder, in no order.
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder, std::error_code& error);
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }

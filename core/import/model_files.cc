@@ -45,9 +45,7 @@ std::optional<fs::path> caffe_weights(const fs::path& graph) {
   std::vector<fs::path> weights;
   std::set<std::string> networks;
   std::error_code error;
-  for (fs::directory_iterator entry(graph.has_parent_path() ? graph.parent_path() : ".", error), end; entry != end;
-       entry.increment(error)) {
-    const fs::path& file = entry->path();
+  for (const fs::path& file : list_folder(graph.has_parent_path() ? graph.parent_path() : ".", error)) {
     if (lower_case(file.extension()) == ".prototxt") networks.insert(lower_case(file.stem()));
     if (lower_case(file.extension()) != ".caffemodel" || is_hidden_twin(file)) continue;
     if (lower_case(file.stem()) == lower_case(graph.stem())) return file;
@@ -103,11 +101,11 @@ std::string find_graph(const std::string& folder) {
   std::vector<fs::path> found;
   Likeness best = Likeness::kUnreadable;
   std::error_code error;
-  for (fs::directory_iterator entry(native_path(folder), error), end; entry != end; entry.increment(error)) {
-    const Likeness kind = likeness(entry->path());
-    if (kind < best || !is_file(entry->path())) continue;
+  for (const fs::path& file : list_folder(native_path(folder), error)) {
+    const Likeness kind = likeness(file);
+    if (kind < best || !is_file(file)) continue;
     if (std::exchange(best, kind) != kind) found.clear();
-    found.push_back(entry->path());
+    found.push_back(file);
   }
   if (error) fail(ErrorCode::kIo, "cannot read the folder ", quote(folder), ": ", error.message());
   if (found.empty()) {

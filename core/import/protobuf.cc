@@ -11,6 +11,7 @@
 #include <exception>
 
 #include "core/base/error.h"
+#include "core/import/unload.h"
 
 namespace oarlock {
 namespace {
@@ -48,6 +49,7 @@ class BlobStream final : public google::protobuf::io::CopyingInputStream {
 
 void read_protobuf_stream(const Blob& blob, std::string_view what,
                           FunctionRef<bool(google::protobuf::io::ZeroCopyInputStream&)> read) {
+  watch_for_exit();
   // The runtime is our private copy, so this does not silence a host's.
   [[maybe_unused]] static const auto kOldHandler = google::protobuf::SetLogHandler(nullptr);
   if (blob.size() >= INT_MAX) {

@@ -25,16 +25,14 @@ bool is_included(const proto::Layer& layer, const proto::Rule& state) {
          std::ranges::none_of(layer.exclude(), applies);
 }
 
-proto::Layer upgrade(const proto::V1Layer& old) {
-  proto::Layer layer;
+void upgrade(const proto::V1Layer& old, proto::Layer& layer) {
   layer.ParsePartialFromString(old.SerializePartialAsString());
   layer.set_type(proto::V1Layer::Type_Name(old.type()));
-  return layer;
 }
 
-proto::Layer input_layer(const proto::Net& net) {
+const proto::Layer& input_layer(const proto::Net& net, MessageArena& arena) {
   constexpr int kAxes = 4;
-  proto::Layer layer;
+  auto& layer = arena.make<proto::Layer>();
   layer.set_name("input");
   layer.set_type("Input");
   *layer.mutable_top() = net.input();
@@ -62,15 +60,15 @@ std::string folded(std::string_view type) {
 
 Network read_network(const Blob& prototxt) {
   Network network;
-  proto::Net net;
+  auto& net = network.arena->make<proto::Net>();
   parse_text_protobuf(prototxt, text_schemas::caffe, net, "Caffe network", &network.unknown_field);
   if (!net.layer().empty() && !net.layers().empty()) {
     fail(ErrorCode::kInvalidModel, quote(prototxt.name()), " mixes `layer` with the old `layers`, so it has no order");
   }
-  for (const proto::V1Layer& old : net.layers()) *net.add_layer() = upgrade(old);
-  if (!net.input().empty()) network.layers.push_back(input_layer(net));
-  for (proto::Layer& layer : *net.mutable_layer()) {
-    if (is_included(layer, net.state())) network.layers.push_back(std::move(layer));
+  for (const proto::V1Layer& old : net.layers()) upgrade(old, *net.add_layer());
+  if (!net.input().empty()) network.layers.emplace_back(input_layer(net, *network.arena));
+  for (const proto::Layer& layer : net.layer()) {
+    if (is_included(layer, net.state())) network.layers.emplace_back(layer);
   }
   return network;
 }

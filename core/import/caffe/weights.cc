@@ -1,5 +1,7 @@
 #include "core/import/caffe/weights.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -12,8 +14,7 @@ namespace oarlock::caffe {
 namespace {
 
 // The tensor takes over the blobs' elements, without a copy.
-std::vector<Tensor> take_tensors(google::protobuf::RepeatedPtrField<caffe_proto::Blob>& blobs,
-                                 const std::string& layer) {
+std::vector<Tensor> take_tensors(std::vector<caffe_proto::Blob> blobs, const std::string& layer) {
   std::vector<Tensor> tensors;
   for (caffe_proto::Blob& source : blobs) {
     const auto blob = std::make_shared<caffe_proto::Blob>(std::move(source));
@@ -39,21 +40,30 @@ Weights::Weights(const std::optional<Blob>& file) {
   if (!file) return;
   name_ = file->name();
   refuse_foreign_file(*file);
-  caffe_proto::Weights message;
-  parse_protobuf(*file, message, "Caffe weights file");
-  const auto take = [&](auto& layers) {
-    for (auto& layer : layers) {
-      if (layer.blobs_size() > 0) blobs_[layer.name()] = take_tensors(*layer.mutable_blobs(), layer.name());
-    }
-  };
-  take(*message.mutable_layers());
-  take(*message.mutable_layer());
+  // Blob by blob, because a whole message would need an arena, which could free no weight before the others.
+  stream_protobuf(*file, "Caffe weights file", [&](google::protobuf::io::CodedInputStream& input) {
+    return for_each_message(input, [&](int field) {
+      using New = caffe_proto::LayerWeights;
+      using Old = caffe_proto::V1LayerWeights;
+      const bool is_old = field == caffe_proto::Weights::kLayersFieldNumber;
+      if (!is_old && field != caffe_proto::Weights::kLayerFieldNumber) return true;
+      const int name_field = is_old ? int{Old::kNameFieldNumber} : int{New::kNameFieldNumber};
+      const int blobs_field = is_old ? int{Old::kBlobsFieldNumber} : int{New::kBlobsFieldNumber};
+      std::string name;
+      std::vector<caffe_proto::Blob> blobs;
+      const bool is_whole = for_each_message(input, [&](int inner) {
+        if (inner == name_field) return input.ReadString(&name, input.BytesUntilLimit());
+        return inner != blobs_field || blobs.emplace_back().ParsePartialFromCodedStream(&input);
+      });
+      if (is_whole && !blobs.empty()) blobs_[name] = take_tensors(std::move(blobs), name);
+      return is_whole;
+    });
+  });
 }
 
 std::vector<Tensor> Weights::of(const caffe_proto::Layer& layer) const {
   if (const auto found = blobs_.find(layer.name()); found != blobs_.end()) return found->second;
-  auto written = layer.blobs();
-  return take_tensors(written, layer.name());
+  return take_tensors({layer.blobs().begin(), layer.blobs().end()}, layer.name());
 }
 
 void Weights::misfit(const std::string& layer, const std::string& difference) const {

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/import/legacy/model_config.pb.h"
 #include "core/import/legacy/model_config.text.h"
+#include "core/import/message_arena.h"
 #include "core/import/text/text_protobuf.h"
 
 namespace oarlock::legacy {
@@ -40,8 +41,9 @@ bool starts_text_model(std::string_view head) {
 
 constexpr size_t kHeadBytes = 32;
 
-std::unique_ptr<proto::ModelConfig> parse_config(const Blob& blob) {
-  proto::TrainerConfig trainer;
+std::shared_ptr<const proto::ModelConfig> parse_config(const Blob& blob) {
+  const auto arena = std::make_shared<MessageArena>();
+  auto& trainer = arena->make<proto::TrainerConfig>();
   proto::ModelConfig& model = *trainer.mutable_model_config();
   const std::string text = text_protobuf_head(blob);
   if (starts_text_trainer(text)) {
@@ -58,7 +60,7 @@ std::unique_ptr<proto::ModelConfig> parse_config(const Blob& blob) {
   if (!model.IsInitialized() || model.layers().empty()) {
     fail(ErrorCode::kInvalidModel, quote(blob.name()), " is not a complete ", kWhat, ": it lacks a required field");
   }
-  return std::unique_ptr<proto::ModelConfig>(trainer.release_model_config());
+  return {arena, &model};
 }
 
 template <class Map>

@@ -55,7 +55,7 @@ class Topology {
   void index_groups();
   void find_inputs(const proto::SubModelConfig* root);
 
-  std::unique_ptr<proto::ModelConfig> config_;
+  std::shared_ptr<const proto::ModelConfig> config_;  // With its arena.
   std::unordered_map<std::string_view, const proto::LayerConfig*> layers_;
   std::unordered_map<std::string_view, const proto::SubModelConfig*> groups_;
   std::unordered_map<std::string_view, size_t> parameters_;

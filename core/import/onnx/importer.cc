@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/import/message_arena.h"
 #include "core/import/onnx/model_reader.h"
 #include "core/import/onnx/scope.h"
 
@@ -19,6 +20,7 @@ void add_inputs(const onnx_proto::Graph& source, const std::unordered_set<std::s
     try {
       scope.bind(input.name(), {builder, builder.add_input(input.name(), onnx::to_type(input.type()))});
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::kOutOfMemory) throw;
       scope.refuse(input.name(), concat("input ", quote(input.name()), ": ", error.what()));
     }
   }
@@ -82,8 +84,8 @@ bool is_onnx(const Blob& blob) {
 }
 
 Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
-  google::protobuf::Arena arena;
-  auto& model = *google::protobuf::Arena::CreateMessage<onnx_proto::Model>(&arena);
+  MessageArena arena;
+  auto& model = arena.make<onnx_proto::Model>();
   onnx::read_model(files.graph(), model);
   const onnx_proto::Graph& source = model.graph();
   if (source.output().empty() || model.opset_import().empty()) {

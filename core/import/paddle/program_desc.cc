@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/import/message_arena.h"
 #include "core/import/paddle/framework.pb.h"
 #include "core/import/protobuf.h"
 
@@ -159,9 +160,10 @@ class Reader {
   std::multimap<int64_t, std::string> feeds_;
   std::multimap<int64_t, std::string> fetches_;
   // Reused, so that their strings are allocated once.
-  proto::VarDesc variable_;
-  proto::OpDesc operator_;
-  proto::Attribute attribute_;
+  MessageArena arena_;
+  proto::VarDesc& variable_ = arena_.make<proto::VarDesc>();
+  proto::OpDesc& operator_ = arena_.make<proto::OpDesc>();
+  proto::Attribute& attribute_ = arena_.make<proto::Attribute>();
 };
 
 }  // namespace

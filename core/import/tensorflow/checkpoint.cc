@@ -5,6 +5,7 @@
 #include "core/base/checked.h"
 #include "core/base/function_ref.h"
 #include "core/import/foreign.h"
+#include "core/import/message_arena.h"
 
 namespace oarlock::tensorflow {
 namespace {
@@ -102,7 +103,8 @@ const Blob& Checkpoint::shard(int index) {
 
 Tensor Checkpoint::read(const std::string& key, const std::string& variable) {
   const auto found = entries_.find(key);
-  proto::BundleEntry entry;
+  MessageArena arena;
+  auto& entry = arena.make<proto::BundleEntry>();
   if (found == entries_.end() || !entry.ParseFromString(found->second)) {
     fail(ErrorCode::kInvalidModel, quote(index_name_), " does not fit the graph: it has no value for ",
          quote(variable));

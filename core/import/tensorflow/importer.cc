@@ -1,10 +1,9 @@
 #include "core/import/tensorflow/importer.h"
 
-#include <google/protobuf/arena.h>
-
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/import/message_arena.h"
 #include "core/import/tensorflow/call.h"
 #include "core/import/tensorflow/tensorflow.text.h"
 #include "core/import/text/text_protobuf.h"
@@ -186,10 +185,12 @@ class Converter {
   TensorType inner_type(Edge edge) {
     const proto::Node& node = *body_[edge.node].source;
     try {
-      proto::Graph copy = graph_;
+      MessageArena arena;
+      proto::Graph& copy = arena.make<proto::Graph>() = graph_;
       const ImportOptions upstream{options_.evaluate, {concat(node.name(), ':', edge.output)}};
       return Converter(copy, saved_model_, upstream).run(proto::Signature::default_instance()).outputs[0].declared;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kOutOfMemory) throw;
       for (const std::string_view name : {"dtype", "out_type", "output_type", "DstT", "T"}) {
         const proto::Value* type = find_attribute(node, name);
         if (type != nullptr) return {to_dtype(type->type())};
@@ -267,14 +268,14 @@ ImportedModel import_tensorflow(const ModelFiles& files, const ImportOptions& op
     fail(ErrorCode::kInvalidArgument, quote(blob.name()), " is a TensorFlow model, which takes no weights file");
   }
   const Kind kind = kind_of(blob);
-  google::protobuf::Arena arena;
+  MessageArena arena;
   if (kind == Kind::kGraph || kind == Kind::kTextGraph) {
-    proto::Graph& graph = *google::protobuf::Arena::CreateMessage<proto::Graph>(&arena);
+    proto::Graph& graph = arena.make<proto::Graph>();
     parse(blob, kind == Kind::kTextGraph, graph, "TensorFlow GraphDef");
     return import_as("TensorFlow GraphDef",
                      [&] { return Converter(graph, nullptr, options).run(proto::Signature::default_instance()); });
   }
-  proto::SavedModel& model = *google::protobuf::Arena::CreateMessage<proto::SavedModel>(&arena);
+  proto::SavedModel& model = arena.make<proto::SavedModel>();
   parse(blob, kind == Kind::kTextSavedModel, model, "TensorFlow SavedModel");
   proto::MetaGraph* meta = nullptr;
   for (proto::MetaGraph& candidate : *model.mutable_meta_graphs()) {

@@ -8,9 +8,10 @@
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "core/base/error.h"
+#include "core/import/message_arena.h"
+#include "core/import/unload.h"
 
 namespace oarlock {
 namespace {
@@ -78,14 +79,17 @@ std::string text_protobuf_head(const Blob& blob) {
 
 void parse_text_protobuf(const Blob& blob, std::span<const unsigned char> schema, pb::MessageLite& message,
                          std::string_view what, std::string* unknown_field) {
-  pb::FileDescriptorSet files;
+  watch_for_exit();
+  MessageArena schema_arena;
+  auto& files = schema_arena.make<pb::FileDescriptorSet>();
   files.ParseFromArray(schema.data(), static_cast<int>(schema.size()));
   pb::DescriptorPool pool;
   for (const auto& file : files.file()) pool.BuildFile(file);
   const pb::Descriptor* type = pool.FindMessageTypeByName(message.GetTypeName());
   if (type == nullptr) fail(ErrorCode::kInternal, "the schema lacks ", message.GetTypeName());
   pb::DynamicMessageFactory factory(&pool);
-  const std::unique_ptr<pb::Message> parsed(factory.GetPrototype(type)->New());
+  MessageArena arena;
+  pb::Message* const parsed = factory.GetPrototype(type)->New(arena.get());
 
   Complaints complaints;
   pb::TextFormat::Parser parser;
@@ -94,7 +98,7 @@ void parse_text_protobuf(const Blob& blob, std::span<const unsigned char> schema
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kMaxNesting);
   read_protobuf_stream(without_byte_order_mark(blob), what, [&](pb::io::ZeroCopyInputStream& stream) {
-    return parser.Merge(&stream, parsed.get()) || !complaints.error.empty();
+    return parser.Merge(&stream, parsed) || !complaints.error.empty();
   });
   if (!complaints.error.empty()) {
     fail(ErrorCode::kInvalidModel, quote(blob.name()), " is not a valid ", what, ": ", complaints.error);
