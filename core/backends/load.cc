@@ -12,6 +12,7 @@
 #include "core/backends/reference/reference.h"
 #include "core/base/cores.h"
 #include "core/base/error.h"
+#include "core/base/float_mode.h"
 #include "core/base/load_heap.h"
 #include "core/base/log.h"
 #include "core/import/import.h"
@@ -106,6 +107,7 @@ std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, st
 
 std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptions& options) {
   check_options(options);
+  const DefaultFloatMode float_mode;
   Interruption interruption(options.stop);
   const auto start = std::chrono::steady_clock::now();
   const LoadHeap heap;
@@ -120,6 +122,7 @@ std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptio
 
 std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
   check_options(options);
+  const DefaultFloatMode float_mode;
   return compile(std::move(graph), options, std::move(format), std::make_shared<Budget>(options.limits));
 }
 

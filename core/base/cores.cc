@@ -17,8 +17,11 @@
 
 #include "core/base/checked.h"
 #include "core/base/function_ref.h"
+#include "core/base/text.h"
 #elif defined(_WIN32)
 #include <windows.h>
+
+#include <bit>
 #else
 #include <unistd.h>
 #endif
@@ -49,28 +52,35 @@ int cores_in_quota(int64_t quota, int64_t period) {
   return static_cast<int>(std::min<int64_t>(ceil_div(quota, period), INT_MAX));
 }
 
-int cgroup_v1_cores() {
-  return cores_in_quota(leading_number(read_small_file("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")),
-                        leading_number(read_small_file("/sys/fs/cgroup/cpu/cpu.cfs_period_us")));
-}
-
-// Shows `visit` the file of this name in each cgroup v2 folder from this process's own up to the root.
-void for_each_cgroup_file(const char* name, FunctionRef<void(const std::string& text)> visit) {
-  const std::string groups = "\n" + read_small_file("/proc/self/cgroup");
-  const size_t line = groups.find("\n0::");
-  if (line == std::string::npos) return;
-  std::string group = groups.substr(line + 4, groups.find('\n', line + 4) - (line + 4));
+// Shows `visit` each cgroup folder from this process's own up to the root. The controller of version 2 is "".
+void for_each_cgroup(const std::string& controller, FunctionRef<void(const std::string& folder)> visit) {
+  const std::string lines = read_small_file("/proc/self/cgroup");
+  std::string group;
+  // Each line is NUMBER:CONTROLLER,CONTROLLER:GROUP.
+  for (size_t start = 0, end = 0; (end = lines.find('\n', start)) != std::string::npos; start = end + 1) {
+    const size_t first = lines.find(':', start) + 1;
+    const size_t last = lines.find(':', first);
+    if (last >= end) continue;
+    const std::string controllers = ',' + lines.substr(first, last - first) + ',';
+    if (controllers.find(',' + controller + ',') != std::string::npos) group = lines.substr(last + 1, end - last - 1);
+  }
   while (true) {
-    visit(read_small_file("/sys/fs/cgroup" + group + '/' + name));
+    visit(concat("/sys/fs/cgroup/", controller, group, '/'));
     const size_t parent = group.rfind('/');
     if (parent == std::string::npos) return;
     group.resize(parent);
   }
 }
 
-int cgroup_v2_cores() {
+int cgroup_cores() {
   int cores = INT_MAX;
-  for_each_cgroup_file("cpu.max", [&](const std::string& limit) {
+  for_each_cgroup("cpu", [&](const std::string& folder) {
+    const int64_t quota = leading_number(read_small_file(folder + "cpu.cfs_quota_us"));
+    if (quota <= 0) return;
+    cores = std::min(cores, cores_in_quota(quota, leading_number(read_small_file(folder + "cpu.cfs_period_us"))));
+  });
+  for_each_cgroup("", [&](const std::string& folder) {
+    const std::string limit = read_small_file(folder + "cpu.max");
     cores = std::min(cores, cores_in_quota(leading_number(limit), leading_number(limit.substr(limit.find(' ') + 1))));
   });
   return cores;
@@ -82,8 +92,9 @@ uint64_t cgroup_memory() {
     if (const int64_t number = leading_number(limit); number > 0)
       bytes = std::min(bytes, static_cast<uint64_t>(number));
   };
-  lower(read_small_file("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
-  for_each_cgroup_file("memory.max", lower);
+  for_each_cgroup("memory",
+                  [&](const std::string& folder) { lower(read_small_file(folder + "memory.limit_in_bytes")); });
+  for_each_cgroup("", [&](const std::string& folder) { lower(read_small_file(folder + "memory.max")); });
   return bytes;
 }
 
@@ -95,7 +106,13 @@ int available_cores() {
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) cores = CPU_COUNT(&allowed);
-  cores = std::min({cores, cgroup_v1_cores(), cgroup_v2_cores()});
+  cores = std::min(cores, cgroup_cores());
+#elif defined(_WIN32)
+  // A mask covers one group of processors, so it says something only if it leaves some of them out.
+  DWORD_PTR allowed = 0;
+  DWORD_PTR all = 0;
+  if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) != 0 && allowed != all)
+    cores = std::popcount(allowed);
 #endif
   return std::max(cores, 1);
 }

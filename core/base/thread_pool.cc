@@ -13,7 +13,10 @@
 #include "core/base/memory.h"
 
 #ifndef _WIN32
+#include <pthread.h>
 #include <unistd.h>
+
+#include <csignal>
 #endif
 #if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86)
 #include <emmintrin.h>
@@ -34,6 +37,26 @@ int64_t process_id() {
   return getpid();
 #endif
 }
+
+// A thread that starts while this lives never takes a signal that is meant for the host's threads.
+class SignalsBlocked {
+#ifndef _WIN32
+ public:
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    // Crash reporters and profilers need these on the thread that caused them.
+    for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGABRT, SIGPROF}) sigdelset(&blocked, own);
+    pthread_sigmask(SIG_BLOCK, &blocked, &saved_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t saved_{};
+#endif
+};
 
 // Returns false if `done` has not come true within kSpinTime.
 bool spin_until(FunctionRef<bool()> done) {
@@ -127,6 +150,7 @@ class ThreadPool {
     try {
       while (static_cast<size_t>(started_) < wanted && !is_inherited()) {
         const auto worker = static_cast<size_t>(started_);
+        [[maybe_unused]] const SignalsBlocked blocked;
         seats_[worker].sitter = std::make_unique<Sitter>();
         seats_[worker].sitter->thread = std::thread([this, worker] { serve(worker); });
         ++started_;
@@ -145,6 +169,7 @@ class ThreadPool {
   }
 
   void serve(size_t worker) {
+    const DefaultFloatMode not_the_creators;
     const FlushDenormals flush;
     Seat& seat = seats_[worker];
     uint32_t answered = 0;
@@ -158,8 +183,11 @@ class ThreadPool {
       answered = seat.calls;
       if (stopping_) return;
       if (!enter()) continue;
-      Interruption::assist(loop_->workers.interruption());
+      // The C library allocates a thread's variables on their first use, and ends the process if it cannot.
+      Interruption* const interruption = loop_->workers.interruption();
+      if (interruption != nullptr) Interruption::assist(interruption);
       if (worker < loop_->team) work(worker);
+      if (interruption != nullptr) Interruption::assist(nullptr);
       inside_.fetch_sub(1, std::memory_order_release);
     }
   }
