@@ -3,8 +3,8 @@ using System;
 namespace Oarlock;
 
 /// <summary>
-/// The base of the engine's own exceptions. A cancelled run throws <see cref="OperationCanceledException"/>, and a
-/// lack of memory <see cref="InsufficientMemoryException"/>.
+/// The base of the engine's own exceptions. A cancelled call throws <see cref="OperationCanceledException"/>, one that
+/// takes too long <see cref="TimeoutException"/>, and a lack of memory <see cref="InsufficientMemoryException"/>.
 /// </summary>
 public class OarlockException(string message) : Exception(message);
 

@@ -2,6 +2,7 @@ using System;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Text;
+using System.Threading;
 using static Oarlock.NativeMethods;
 
 namespace Oarlock;
@@ -56,7 +57,7 @@ internal static unsafe class Library
         isLoaded = true;
     }
 
-    private static Exception ToException(IntPtr status)
+    public static Exception ToException(IntPtr status, CancellationToken token = default)
     {
         int code = paddle_status_code(status);
         string message = Decode(paddle_status_message(status));
@@ -69,7 +70,8 @@ internal static unsafe class Library
             PADDLE_CODE_UNSUPPORTED => new UnsupportedException(message),
             PADDLE_CODE_OUT_OF_MEMORY => new InsufficientMemoryException(message),
             PADDLE_CODE_DEVICE => new DeviceException(message),
-            PADDLE_CODE_CANCELLED => new OperationCanceledException(message),
+            PADDLE_CODE_CANCELLED => new OperationCanceledException(message, token),
+            PADDLE_CODE_DEADLINE_EXCEEDED => new TimeoutException(message),
             _ => new OarlockException(message),
         };
     }

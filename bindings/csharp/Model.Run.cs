@@ -1,6 +1,6 @@
 using System;
 using System.Collections.Generic;
-using System.Threading;
+using System.Linq;
 using static Oarlock.Library;
 using static Oarlock.NativeMethods;
 
@@ -30,6 +30,31 @@ public sealed unsafe partial class Model
             ordered[IndexOfInput(input.Key)] = input.Value;
         }
         return Run(ordered, options);
+    }
+
+    /// <summary>Runs the model on sequences given by name. See <see cref="Oarlock.Outputs.GetSequences"/>.</summary>
+    public Outputs Run(IReadOnlyDictionary<string, Sequences> inputs, RunOptions options = default)
+    {
+        var ordered = new Tensor[inputInfos.Length];
+        var levels = new List<Tensor>();
+        try
+        {
+            foreach (KeyValuePair<string, Sequences> input in NotNull(inputs, nameof(inputs)))
+            {
+                ordered[IndexOfInput(input.Key)] = NotNull(input.Value, nameof(inputs)).Values;
+                for (int level = 0; level < input.Value.Offsets.Count; level++)
+                {
+                    long[] offsets = input.Value.Offsets[level].ToArray();
+                    levels.Add(Tensor.Wrap(offsets, offsets.Length));
+                    ordered[IndexOfInput(Sequences.LevelName(input.Key, level))] = levels[levels.Count - 1];
+                }
+            }
+            return Run(ordered, options);
+        }
+        finally
+        {
+            foreach (Tensor level in levels) level.Dispose();
+        }
     }
 
     /// <summary>
@@ -62,60 +87,29 @@ public sealed unsafe partial class Model
 
     private void Run(Tensor[] inputs, Tensor?[] outputs, RunOptions options, IntPtr profile)
     {
+        int count = NotNull(inputs, nameof(inputs)).Length + outputs.Length;
+        using var stopping = new Stopping(options.CancellationToken);
         var native = new paddle_run_options
         {
             struct_size = (uint)sizeof(paddle_run_options),
             output_memory = (int)options.OutputMemory,
+            cancel_token = stopping.NativeToken,
             profile = profile,
             stream = (void*)options.Stream.GetValueOrDefault(),
             use_stream = options.Stream.HasValue ? 1 : 0,
+            timeout_ms = Stopping.ToTimeoutMs(options.Timeout),
         };
-        NotNull(inputs, nameof(inputs));
-        if (options.CancellationToken.CanBeCanceled)
-        {
-            RunCancellably(inputs, outputs, &native, options.CancellationToken);
-        }
-        else
-        {
-            RunNative(inputs, outputs, &native);
-        }
-    }
-
-    private void RunCancellably(
-        Tensor[] inputs, Tensor?[] outputs, paddle_run_options* options, CancellationToken token)
-    {
-        Check(paddle_cancel_token_create(&options->cancel_token));
-        try
-        {
-            // Disposing the registration waits for a callback in progress.
-            using (token.Register(native => paddle_cancel_token_cancel((IntPtr)native!), options->cancel_token))
-            {
-                RunNative(inputs, outputs, options);
-            }
-        }
-        catch (OperationCanceledException cancelled)
-        {
-            throw new OperationCanceledException(cancelled.Message, token);
-        }
-        finally
-        {
-            paddle_cancel_token_destroy(options->cancel_token);
-        }
-    }
-
-    private void RunNative(Tensor[] inputs, Tensor?[] outputs, paddle_run_options* options)
-    {
-        int count = inputs.Length + outputs.Length;
         if (count > MostTensorsOnStack)
         {
-            fixed (IntPtr* onHeap = new IntPtr[count]) RunNative(inputs, outputs, options, onHeap);
+            fixed (IntPtr* onHeap = new IntPtr[count]) stopping.Check(RunNative(inputs, outputs, &native, onHeap));
             return;
         }
         IntPtr* onStack = stackalloc IntPtr[count];
-        RunNative(inputs, outputs, options, onStack);
+        stopping.Check(RunNative(inputs, outputs, &native, onStack));
     }
 
-    private void RunNative(Tensor[] inputs, Tensor?[] outputs, paddle_run_options* options, IntPtr* pointers)
+    // Returns the status.
+    private IntPtr RunNative(Tensor[] inputs, Tensor?[] outputs, paddle_run_options* options, IntPtr* pointers)
     {
         // The caller's arrays could change during the run, so what must be released is noted apart from them.
         NativeHandle?[] held = HeldHandles.Take(inputs.Length + outputs.Length);
@@ -130,12 +124,13 @@ public sealed unsafe partial class Model
                 held[retained] = tensor?.Handle;
             }
             IntPtr* results = pointers + inputs.Length;
-            Check(paddle_model_run(
-                model.Pointer, pointers, (uint)inputs.Length, results, (uint)outputs.Length, options));
+            IntPtr status = paddle_model_run(
+                model.Pointer, pointers, (uint)inputs.Length, results, (uint)outputs.Length, options);
             for (int i = 0; i < outputs.Length; i++)
             {
                 if (held[inputs.Length + i] == null && results[i] != IntPtr.Zero) outputs[i] = new Tensor(results[i]);
             }
+            return status;
         }
         finally
         {
@@ -144,16 +139,23 @@ public sealed unsafe partial class Model
                 held[i]?.DangerousRelease();
                 held[i] = null;
             }
+            HeldHandles.GiveBack(held);
         }
     }
 
-    // One array for each thread, so that a run leaves no garbage.
+    // One array for each thread, so that a run leaves no garbage. A run from the log callback gets another.
     private static class HeldHandles
     {
         [ThreadStatic]
         private static NativeHandle?[]? array;
 
-        public static NativeHandle?[] Take(int count) =>
-            array?.Length >= count ? array : array = new NativeHandle[count];
+        public static NativeHandle?[] Take(int count)
+        {
+            NativeHandle?[]? kept = array;
+            array = null;
+            return kept?.Length >= count ? kept : new NativeHandle[count];
+        }
+
+        public static void GiveBack(NativeHandle?[] taken) => array = taken;
     }
 }

@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Threading;
 using static Oarlock.Library;
 using static Oarlock.NativeMethods;
 
@@ -46,12 +47,19 @@ public sealed unsafe partial class Model : IDisposable
     /// <param name="path">A model file, a folder that holds one, or a merged model.</param>
     /// <param name="options">Null for the defaults.</param>
     /// <param name="weightsPath">A file or a folder; null finds them beside the model.</param>
-    public static Model Load(string path, ModelOptions? options = null, string? weightsPath = null) => WhenLoaded(() =>
+    /// <param name="cancellationToken">Stops the load.</param>
+    public static Model Load(
+        string path,
+        ModelOptions? options = null,
+        string? weightsPath = null,
+        CancellationToken cancellationToken = default) => WhenLoaded(() =>
     {
         using var pins = new Pins();
-        paddle_model_options native = (options ?? new ModelOptions()).ToNative(pins);
+        using var stopping = new Stopping(cancellationToken);
+        paddle_model_options native = (options ?? new ModelOptions()).ToNative(pins, stopping.NativeToken);
         IntPtr model;
-        Check(paddle_model_load(pins.Pin(NotNull(path, nameof(path))), pins.Pin(weightsPath), &native, &model));
+        stopping.Check(
+            paddle_model_load(pins.Pin(NotNull(path, nameof(path))), pins.Pin(weightsPath), &native, &model));
         return new Model(model);
     });
 
@@ -60,14 +68,17 @@ public sealed unsafe partial class Model : IDisposable
     /// <param name="options">Null for the defaults.</param>
     /// <param name="weights">The one file that holds all the weights, if there is one.</param>
     /// <param name="files">The files that the model refers to by name, such as ONNX external data.</param>
+    /// <param name="cancellationToken">Stops the load.</param>
     public static Model Load(
         byte[] graph,
         ModelOptions? options = null,
         byte[]? weights = null,
-        IReadOnlyDictionary<string, byte[]>? files = null) => WhenLoaded(() =>
+        IReadOnlyDictionary<string, byte[]>? files = null,
+        CancellationToken cancellationToken = default) => WhenLoaded(() =>
     {
         using var pins = new Pins();
-        paddle_model_options native = (options ?? new ModelOptions()).ToNative(pins);
+        using var stopping = new Stopping(cancellationToken);
+        paddle_model_options native = (options ?? new ModelOptions()).ToNative(pins, stopping.NativeToken);
         paddle_named_buffer[] named = files?.Select(file => new paddle_named_buffer
         {
             size = (ulong)NotNull(file.Value, nameof(files)).LongLength,
@@ -77,7 +88,7 @@ public sealed unsafe partial class Model : IDisposable
         IntPtr model;
         fixed (paddle_named_buffer* first = named)
         {
-            Check(paddle_model_load_from_memory(
+            stopping.Check(paddle_model_load_from_memory(
                 pins.Pin(NotNull(graph, nameof(graph))), (ulong)graph.LongLength,
                 pins.Pin(weights), (ulong)(weights?.LongLength ?? 0),
                 first, (uint)named.Length, &native, &model));
@@ -100,6 +111,13 @@ public sealed unsafe partial class Model : IDisposable
     {
         using NativeHandle.Lease model = handle.Borrow();
         return Step.Collect(steps => Check(paddle_model_steps(model.Pointer, steps)));
+    }
+
+    /// <summary>Frees the scratch memory that the model keeps between runs.</summary>
+    public void Trim()
+    {
+        using NativeHandle.Lease model = handle.Borrow();
+        paddle_model_trim(model.Pointer);
     }
 
     /// <summary>Frees the model once the runs in progress have ended. Any later run throws.</summary>

@@ -1,6 +1,5 @@
 using System;
 using System.Collections.Generic;
-using System.Linq;
 using System.Threading;
 
 namespace Oarlock;
@@ -20,18 +19,50 @@ public sealed class ModelOptions
     /// <summary>The names of the tensors to return, inner ones included. None means the model's own outputs.</summary>
     public IReadOnlyList<string> Outputs { get; set; } = [];
 
-    internal unsafe paddle_model_options ToNative(Pins pins)
+    /// <summary>TensorFlow only: inner tensors that become inputs, in place of what computes them.</summary>
+    public IReadOnlyList<string> Inputs { get; set; } = [];
+
+    /// <summary>The layers that stay in fp32 whatever the precision, as `oarlock check` lists them.</summary>
+    public IReadOnlyList<string> Fp32Layers { get; set; } = [];
+
+    /// <summary>The most for weights, scratch memory and runs in progress. For each limit, 0 is the default.</summary>
+    public ulong MaxMemoryBytes { get; set; }
+
+    /// <summary>The most for any one tensor.</summary>
+    public ulong MaxTensorBytes { get; set; }
+
+    /// <summary>The most nodes that the graph may have, with functions inlined.</summary>
+    public ulong MaxNodes { get; set; }
+
+    /// <summary>How deep subgraphs and function calls may go.</summary>
+    public ulong MaxNesting { get; set; }
+
+    /// <summary>The most for all the loops of one run together.</summary>
+    public ulong MaxLoopIterations { get; set; }
+
+    /// <summary>The load throws <see cref="TimeoutException"/> after this long. Runs have their own.</summary>
+    public TimeSpan? LoadTimeout { get; set; }
+
+    internal unsafe paddle_model_options ToNative(Pins pins, IntPtr cancelToken = default)
     {
-        IntPtr[] names = Library.NotNull(Outputs, nameof(Outputs)).Select(name => (IntPtr)pins.Pin(name)).ToArray();
-        return new paddle_model_options
+        var native = new paddle_model_options
         {
             struct_size = (uint)sizeof(paddle_model_options),
             threads = Threads,
             device = pins.Pin(Device),
             precision = pins.Pin(Precision),
-            outputs = (byte**)pins.Pin(names),
-            output_count = (uint)names.Length,
+            max_memory_bytes = MaxMemoryBytes,
+            max_tensor_bytes = MaxTensorBytes,
+            max_nodes = MaxNodes,
+            max_nesting = MaxNesting,
+            max_loop_iterations = MaxLoopIterations,
+            cancel_token = cancelToken,
+            timeout_ms = Stopping.ToTimeoutMs(LoadTimeout),
         };
+        native.outputs = pins.Pin(Library.NotNull(Outputs, nameof(Outputs)), out native.output_count);
+        native.inputs = pins.Pin(Library.NotNull(Inputs, nameof(Inputs)), out native.input_count);
+        native.fp32_layers = pins.Pin(Library.NotNull(Fp32Layers, nameof(Fp32Layers)), out native.fp32_layer_count);
+        return native;
     }
 }
 
@@ -40,6 +71,9 @@ public struct RunOptions
 {
     /// <summary>Makes the run throw <see cref="OperationCanceledException"/>.</summary>
     public CancellationToken CancellationToken { get; set; }
+
+    /// <summary>The run throws <see cref="TimeoutException"/> after this long.</summary>
+    public TimeSpan? Timeout { get; set; }
 
     /// <summary>Where new outputs are made.</summary>
     public MemoryKind OutputMemory { get; set; }

@@ -23,16 +23,15 @@ public sealed class Outputs : IReadOnlyList<Tensor>, IDisposable
     public Tensor this[int index] => tensors[index];
 
     /// <summary>An output by name.</summary>
-    public Tensor this[string name]
+    public Tensor this[string name] =>
+        Find(name) ?? throw new KeyNotFoundException($"the model has no output named '{name}'");
+
+    /// <summary>An output with its levels of offsets, if it has any.</summary>
+    public Sequences GetSequences(string name)
     {
-        get
-        {
-            for (int i = 0; i < infos.Length; i++)
-            {
-                if (infos[i].Name == name) return tensors[i];
-            }
-            throw new KeyNotFoundException($"the model has no output named '{name}'");
-        }
+        var levels = new List<long[]>();
+        while (Find(Sequences.LevelName(name, levels.Count)) is Tensor level) levels.Add(level.ToArray<long>());
+        return new Sequences(this[name], levels.ToArray());
     }
 
     /// <summary>Disposes every tensor.</summary>
@@ -45,4 +44,13 @@ public sealed class Outputs : IReadOnlyList<Tensor>, IDisposable
     public IEnumerator<Tensor> GetEnumerator() => ((IEnumerable<Tensor>)tensors).GetEnumerator();
 
     IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
+
+    private Tensor? Find(string name)
+    {
+        for (int i = 0; i < infos.Length; i++)
+        {
+            if (infos[i].Name == name) return tensors[i];
+        }
+        return null;
+    }
 }

@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Linq;
 using System.Runtime.InteropServices;
 
 namespace Oarlock;
@@ -18,6 +19,13 @@ internal sealed unsafe class Pins : IDisposable
     }
 
     public byte* Pin(string? text) => (byte*)Pin(Library.Encode(text));
+
+    public byte** Pin(IEnumerable<string> texts, out uint count)
+    {
+        IntPtr[] pointers = texts.Select(text => (IntPtr)Pin(text)).ToArray();
+        count = (uint)pointers.Length;
+        return (byte**)Pin(pointers);
+    }
 
     public void Dispose()
     {

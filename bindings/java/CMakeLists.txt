@@ -15,7 +15,7 @@ file(MAKE_DIRECTORY "${generated}")
 add_custom_command(OUTPUT "${generated}/wrapper.c" ${generated_java}
   COMMAND "${SWIG_EXECUTABLE}" -java -noproxy -package org.oarlock "-I${headers}" "-DOARLOCK_VERSION=\"${Oarlock_VERSION}\""
     -o "${generated}/wrapper.c" "${PROJECT_SOURCE_DIR}/oarlock.i"
-  DEPENDS oarlock.i flat.h ${header_files}
+  DEPENDS oarlock.i flat.h callbacks.h ${header_files}
   VERBATIM)
 
 add_library(oarlock_jni SHARED "${generated}/wrapper.c")

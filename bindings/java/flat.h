@@ -20,12 +20,33 @@ static void copy_array(JNIEnv* env, jobject array, paddle_tensor* tensor, int32_
   (*env)->ReleasePrimitiveArrayCritical(env, array, elements, is_inward ? JNI_ABORT : 0);
 }
 
-// Buffer 0 is the graph, 1 the weights, and the rest are named. With a path there are none.
+// Buffer 0 is the graph, 1 the weights, and the rest are named. With a path there are none. `limits` are in
+// the order of paddle_model_options.
 static paddle_status* load_model(JNIEnv* env, const char* path, const char* weights_path, const void* const* buffers,
                                  const int64_t* sizes, const char* const* names, uint32_t name_count, int32_t threads,
                                  const char* device, const char* precision, const char* const* outputs,
-                                 uint32_t output_count, paddle_model** model) {
-  const paddle_model_options options = {sizeof options, threads, device, precision, outputs, output_count};
+                                 uint32_t output_count, const char* const* inputs, uint32_t input_count,
+                                 const char* const* fp32_layers, uint32_t fp32_layer_count, const int64_t* limits,
+                                 const paddle_cancel_token* token, int32_t timeout_ms, paddle_model** model) {
+  const paddle_model_options options = {sizeof options,
+                                        threads,
+                                        device,
+                                        precision,
+                                        outputs,
+                                        output_count,
+                                        inputs,
+                                        input_count,
+                                        fp32_layers,
+                                        fp32_layer_count,
+                                        (uint64_t)limits[0],
+                                        (uint64_t)limits[1],
+                                        (uint64_t)limits[2],
+                                        (uint64_t)limits[3],
+                                        (uint64_t)limits[4],
+                                        token,
+                                        is_thread_interrupted,
+                                        env,
+                                        timeout_ms};
   if (path) return paddle_model_load(path, weights_path, &options, model);
   paddle_named_buffer stack[kOnStack];
   paddle_named_buffer* named = room_for(env, (jsize)name_count, sizeof *named, stack);
@@ -38,6 +59,12 @@ static paddle_status* load_model(JNIEnv* env, const char* path, const char* weig
   return status;
 }
 
+static paddle_status* forward_log(JNIEnv* env, int32_t is_wanted, int32_t least_level) {
+  JavaVM* machine = NULL;
+  (*env)->GetJavaVM(env, &machine);
+  return paddle_set_log_callback(is_wanted && machine ? write_log : NULL, machine, least_level);
+}
+
 // Only its error is of use: Java knows the names.
 static paddle_status* find_input(const paddle_model* model, const char* name) {
   uint32_t index;
@@ -45,9 +72,11 @@ static paddle_status* find_input(const paddle_model* model, const char* name) {
 }
 
 // `tensors` holds the inputs, and then the outputs.
-static paddle_status* run_model(const paddle_model* model, paddle_tensor** tensors, uint32_t input_count,
-                                uint32_t output_count, const paddle_cancel_token* token, paddle_steps* profile) {
-  const paddle_run_options options = {sizeof options, PADDLE_MEMORY_HOST, token, profile, NULL, 0};
+static paddle_status* run_model(JNIEnv* env, const paddle_model* model, paddle_tensor** tensors, uint32_t input_count,
+                                uint32_t output_count, const paddle_cancel_token* token, int32_t timeout_ms,
+                                paddle_steps* profile) {
+  const paddle_run_options options = {
+      sizeof options, PADDLE_MEMORY_HOST, token, profile, NULL, 0, is_thread_interrupted, env, timeout_ms};
   return paddle_model_run(model, (const paddle_tensor* const*)tensors, input_count, tensors + input_count, output_count,
                           &options);
 }

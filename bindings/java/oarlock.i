@@ -63,7 +63,7 @@ JAVA_TYPE(const int64_t* shape, jlongArray, long[])
 }
 %typemap(freearg) const int64_t* shape "(*jenv)->ReleaseLongArrayElements(jenv, $input, (jlong*)$1, JNI_ABORT);"
 
-%apply const int64_t* shape { const int64_t* sizes };
+%apply const int64_t* shape { const int64_t* sizes, const int64_t* limits };
 
 // An array of pointers, or an output pointer, is a long[]. Pointers are narrower than that on 32-bit platforms.
 JAVA_TYPE(void** POINTERS, jlongArray, long[])
@@ -97,6 +97,7 @@ JAVA_TYPE(void** POINTERS, jlongArray, long[])
 %constant const char* PADDLE_VERSION = OARLOCK_VERSION;
 
 %{
+#include "callbacks.h"
 #include "flat.h"
 %}
 %include "flat.h"

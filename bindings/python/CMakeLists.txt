@@ -15,11 +15,13 @@ find_package(pybind11 3 REQUIRED)
 pybind11_add_module(oarlock_python MODULE NO_EXTRAS src/module.cc)
 target_include_directories(oarlock_python PRIVATE "${repository}")
 target_link_libraries(oarlock_python PRIVATE paddle_capi_shared)
-oarlock_link_cxx_runtime_statically(oarlock_python)
 set_target_properties(oarlock_python PROPERTIES
   OUTPUT_NAME _native BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/lib")
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_link_options(oarlock_python PRIVATE LINKER:--gc-sections)
+  # Python ends daemon threads through the system's unwinder, which aborts on meeting a private copy of libgcc.
+  target_link_options(oarlock_python PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+else()
+  oarlock_link_cxx_runtime_statically(oarlock_python)
 endif()
 
 if(SKBUILD)

@@ -3,6 +3,8 @@
 import numpy as np
 from onnx import helper, numpy_helper
 
+from tests.support import paddle_files
+
 RANDOM = np.random.default_rng(0)
 WEIGHT = RANDOM.standard_normal((3, 40), dtype=np.float32)
 BIAS = RANDOM.standard_normal(40, dtype=np.float32)
@@ -47,6 +49,26 @@ def appender():
     """Returns the list `items` with `x` at its end."""
     items, longer = (helper.make_tensor_sequence_value_info(name, 1, None) for name in ("items", "longer"))
     return model([("SequenceInsert", ["items", "x"], "longer")], [items, port("x")], [longer])
+
+
+def counter():
+    """Adds 1 to 0, `trips` times, in a branch in a loop."""
+    inputs = [port("i", [], np.int64), port("go", [], bool), port("sum", [])]
+    add = model([("Add", ["sum", "one"], "more")], [], [port("more", [])], one=np.float32(1)).graph
+    nodes = [("Identity", ["go"], "on"), ("If", ["go"], "next", {"then_branch": add, "else_branch": add})]
+    body = model(nodes, inputs, [port("on", [], bool), port("next", [])]).graph
+    loop = ("Loop", ["trips", "", "zero"], "count", {"body": body})
+    return model([loop], [port("trips", [], np.int64)], [port("count", [])], zero=np.float32(0))
+
+
+def sequences():
+    """A Paddle graph. `reversed` is each sequence of `x` backwards, and `sums` their sums plus `shift`."""
+    operators = [
+        paddle_files.operator("sequence_reverse", {"X": "x"}, {"Y": "reversed"}),
+        paddle_files.operator("sequence_pool", {"X": "x"}, {"Out": "pooled"}, pooltype="SUM"),
+        paddle_files.operator("elementwise_add", {"X": "pooled", "Y": "shift"}, {"Out": "sums"}),
+    ]
+    return paddle_files.graph(operators, {"x": (-1, 1), "shift": (1,)}, ["reversed", "sums"], (), ["x", "reversed"])
 
 
 def unsupported():

@@ -4,14 +4,17 @@ import onnx
 import pytest
 
 from tests.bindings import models, programs
+from tests.formats.test_tensorflow import CHAIN
 
 
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
     """Where the checks, the samples and the guides' snippets run."""
     folder = tmp_path_factory.mktemp("models")
-    for name in ("dense", "identity", "slow", "appender"):
+    for name in ("dense", "identity", "slow", "appender", "counter"):
         onnx.save(getattr(models, name)(), folder / f"{name}.onnx")
+    (folder / "sequences.pdmodel").write_bytes(models.sequences())
+    (folder / "chain.pbtxt").write_text(CHAIN)
     shutil.copy(programs.DEMO_MODEL, folder)
     shutil.copy(programs.DEMO_PICTURE, folder)
     return folder
@@ -28,6 +31,10 @@ def model_folder(tmp_path_factory):
         "FreesForgottenOutputs",
         "Cancels",
         "PassesLists",
+        "PassesSequences",
+        "TimesOut",
+        "TakesOptions",
+        "LogsAndTrims",
     ]
 )
 def check(request):

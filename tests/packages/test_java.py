@@ -64,7 +64,7 @@ def test_the_jar_uses_only_classes_that_android_21_has(jar):
         r"|java\.net\.URL|java\.io\.(File|FileOutputStream|IOException|InputStream|OutputStream)"
         r"|java\.nio\.(\w*Buffer|ByteOrder|charset\.(Charset|StandardCharsets))"
         r"|java\.util\.(AbstractList|ArrayList|Arrays|Collections?|Iterator|LinkedHashMap|List|Locale|Map(\$Entry)?"
-        r"|Objects|Set|UUID|concurrent\.atomic\.Atomic(IntegerFieldUpdater|Long))"
+        r"|Objects|Set|UUID|concurrent\.(TimeUnit|atomic\.Atomic(IntegerFieldUpdater|Long)))"
     )
     used = set(re.findall(r"-> (java[\w$]*\.[\w.$]+) ", programs.output_of(java.HOME / "bin" / "jdeps", "-v", jar)))
     assert "java.nio.ByteBuffer" in used

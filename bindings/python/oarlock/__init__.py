@@ -10,6 +10,7 @@ from oarlock._library import __version__, get_include, get_lib
 # isort: split
 from oarlock._errors import (
     CancelledError,
+    DeadlineExceededError,
     DeviceError,
     Error,
     FileError,
@@ -20,6 +21,7 @@ from oarlock._errors import (
     UnsupportedError,
 )
 from oarlock._image import ImageMapping, image_to_tensor
+from oarlock._log import set_log_callback
 from oarlock._model import Model, Step, TensorInfo, merge
 from oarlock._native import CancelToken, DeviceArray
 from oarlock._pinned import pinned_zeros
@@ -28,6 +30,7 @@ from oarlock._sequences import Sequences
 __all__ = [
     "CancelToken",
     "CancelledError",
+    "DeadlineExceededError",
     "DeviceArray",
     "DeviceError",
     "Error",
@@ -48,4 +51,5 @@ __all__ = [
     "image_to_tensor",
     "merge",
     "pinned_zeros",
+    "set_log_callback",
 ]

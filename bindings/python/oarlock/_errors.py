@@ -30,7 +30,11 @@ class DeviceError(Error):
 
 
 class CancelledError(Error):
-    """The run's CancelToken was cancelled."""
+    """The call's CancelToken was cancelled."""
+
+
+class DeadlineExceededError(Error, TimeoutError):
+    """The call did not end within its timeout."""
 
 
 class InternalError(Error):
@@ -46,4 +50,5 @@ BY_CODE: dict[int, type[Error]] = {
     6: DeviceError,
     7: CancelledError,
     8: InternalError,
+    9: DeadlineExceededError,
 }

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from oarlock import _native, _sequences
+from oarlock._errors import InvalidArgumentError
 
 FilePath = str | os.PathLike[str]
 Bytes = bytes | bytearray | memoryview
@@ -53,6 +54,10 @@ class Model(_native.Model):
         outputs: The names of the tensors to return, inner ones included.
         inputs: TensorFlow only: inner tensors that become inputs, in place of what computes them.
         fp32_layers: The names of layers that stay in fp32 whatever the precision, as `oarlock check` lists them.
+        max_memory_bytes, max_tensor_bytes: Beyond these a load or a run raises OutOfMemoryError. 0 means the default.
+        max_nodes, max_nesting, max_loop_iterations: Beyond these it raises InvalidModelError. 0 means the default.
+        cancel: A CancelToken that stops the load.
+        timeout: The seconds after which the load raises DeadlineExceededError.
 
     Attributes:
         inputs, outputs: Lists of TensorInfo.
@@ -73,12 +78,31 @@ class Model(_native.Model):
         outputs: Iterable[str] | None = None,
         inputs: Iterable[str] | None = None,
         fp32_layers: Iterable[str] | None = None,
+        max_memory_bytes: int = 0,
+        max_tensor_bytes: int = 0,
+        max_nodes: int = 0,
+        max_nesting: int = 0,
+        max_loop_iterations: int = 0,
+        cancel: _native.CancelToken | None = None,
+        timeout: float | None = None,
     ) -> None:
         given = {"outputs": outputs, "inputs": inputs, "fp32_layers": fp32_layers}
         lists = {key: [names] if isinstance(names, str) else list(names or ()) for key, names in given.items()}
-        encoded = ([name.encode(errors="surrogateescape") for name in names] for names in lists.values())
-        options = _native.LoadOptions(threads, device, precision, *encoded)
-        self._options: dict[str, Any] = dict(threads=threads, device=device, precision=precision, **lists)
+        returned, fed, exact = ([name.encode(errors="surrogateescape") for name in names] for names in lists.values())
+        limits = {
+            "max_memory_bytes": max_memory_bytes,
+            "max_tensor_bytes": max_tensor_bytes,
+            "max_nodes": max_nodes,
+            "max_nesting": max_nesting,
+            "max_loop_iterations": max_loop_iterations,
+        }
+        for name, limit in limits.items():
+            if not 0 <= limit < 2**64:
+                raise InvalidArgumentError(f"{name} must be from 0 to 2**64 - 1, not {limit}")
+        options = _native.LoadOptions(
+            threads, device, precision, returned, fed, exact, list(limits.values()), cancel, timeout
+        )
+        self._options: dict[str, Any] = dict(threads=threads, device=device, precision=precision, **lists, **limits)
         self._sources: tuple[Any, Any]
         if isinstance(source, Bytes):
             if isinstance(weights, str | os.PathLike):

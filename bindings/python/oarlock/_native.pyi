@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -29,6 +29,9 @@ class LoadOptions:
         outputs: Sequence[bytes],
         inputs: Sequence[bytes],
         fp32_layers: Sequence[bytes],
+        limits: Sequence[int],
+        cancel: CancelToken | None,
+        timeout: float | None,
         /,
     ) -> None: ...
 
@@ -45,13 +48,16 @@ class Model:
         *,
         out: Mapping[str, Any] | None = None,
         cancel: CancelToken | None = None,
+        timeout: float | None = None,
         stream: int | None = None,
     ) -> dict[str, Any]: ...
     def close(self) -> None: ...
+    def trim(self) -> None: ...
     def _describe(self) -> tuple[str, str, int, int, list[_Port], list[_Port]]: ...
     def _steps(self, inputs: Mapping[str, Any] | None, /) -> list[tuple[str, str, str, str, float, float, float]]: ...
 
 def pinned_bytes(count: int, device: str, /) -> NDArray[np.uint8]: ...
+def set_log_callback(function: Callable[[int, str], object] | None, least: int, /) -> None: ...
 def merge(path: bytes, weights: bytes | None, output: bytes, /) -> None: ...
 def image_to_tensor(
     pixels: NDArray[np.uint8],

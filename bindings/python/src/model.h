@@ -7,21 +7,9 @@
 #include <optional>
 
 #include "bindings/python/src/arrays.h"
+#include "bindings/python/src/stopping.h"
 
 namespace oarlock::python {
-
-class CancelToken {
- public:
-  CancelToken() {
-    paddle_cancel_token* token = nullptr;
-    check(paddle_cancel_token_create(&token));
-    token_.reset(token);
-  }
-  paddle_cancel_token* get() const { return token_.get(); }
-
- private:
-  Owned<paddle_cancel_token> token_;
-};
 
 struct LoadOptions {
   int32_t threads;
@@ -30,6 +18,9 @@ struct LoadOptions {
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;
   std::vector<std::string> fp32_layers;
+  std::array<uint64_t, 5> limits;  // In the order of paddle_model_options.
+  py::object cancel;
+  py::object timeout;
 
   // `call` is given the options as C wants them, and where to put the model.
   template <class Call>
@@ -38,16 +29,22 @@ struct LoadOptions {
     for (const std::string& name : outputs) names.push_back(c_str(name));
     for (const std::string& name : inputs) names.push_back(c_str(name));
     for (const std::string& name : fp32_layers) names.push_back(c_str(name));
-    const paddle_model_options options = {sizeof options,
-                                          threads,
-                                          c_str(device),
-                                          c_str(precision),
-                                          names.data(),
-                                          static_cast<uint32_t>(outputs.size()),
-                                          names.data() + outputs.size(),
-                                          static_cast<uint32_t>(inputs.size()),
-                                          names.data() + outputs.size() + inputs.size(),
-                                          static_cast<uint32_t>(fp32_layers.size())};
+    paddle_model_options options = {sizeof options,
+                                    threads,
+                                    c_str(device),
+                                    c_str(precision),
+                                    names.data(),
+                                    static_cast<uint32_t>(outputs.size()),
+                                    names.data() + outputs.size(),
+                                    static_cast<uint32_t>(inputs.size()),
+                                    names.data() + outputs.size() + inputs.size(),
+                                    static_cast<uint32_t>(fp32_layers.size()),
+                                    limits[0],
+                                    limits[1],
+                                    limits[2],
+                                    limits[3],
+                                    limits[4]};
+    set_stop_conditions(options, cancel, timeout);
     paddle_model* model = nullptr;
     check_without_gil([&] { return call(&options, &model); });
     return Owned<paddle_model>(model);
@@ -87,19 +84,18 @@ class Model {
   // A run keeps its own reference, so another thread may close the model meanwhile.
   void close() { model_.reset(); }
 
+  void trim() const { paddle_model_trim(handle().get()); }
+
   std::shared_ptr<paddle_model> handle() const {
     if (!model_) raise(PADDLE_CODE_INVALID_ARGUMENT, "the model is closed");
     return model_;
   }
 
-  py::dict run(py::handle inputs, py::handle out, py::handle cancel, py::handle stream,
+  py::dict run(py::handle inputs, py::handle out, py::handle cancel, py::handle timeout, py::handle stream,
                paddle_steps* profile = nullptr) const {
     const std::shared_ptr<paddle_model> model = handle();
     paddle_run_options options = {.struct_size = sizeof options, .profile = profile};
-    if (!cancel.is_none()) {
-      if (!py::isinstance<CancelToken>(cancel)) throw py::type_error("cancel must be an oarlock.CancelToken");
-      options.cancel_token = cancel.cast<const CancelToken&>().get();
-    }
+    set_stop_conditions(options, cancel, timeout);
     if (!stream.is_none()) {
       if (!py::isinstance<py::int_>(stream)) throw py::type_error("stream must be an int, the handle of a CUDA stream");
       options.stream = reinterpret_cast<void*>(stream.cast<uintptr_t>());

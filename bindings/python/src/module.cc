@@ -1,4 +1,5 @@
 // oarlock._native. It is one translation unit, because each one that includes pybind11 is slow to compile.
+#include "bindings/python/src/log.h"
 #include "bindings/python/src/model.h"
 
 namespace oarlock::python {
@@ -35,7 +36,7 @@ py::list list_steps(const Model& model, py::handle inputs) {
   if (inputs.is_none()) {
     check(paddle_model_steps(model.handle().get(), steps));
   } else {
-    model.run(inputs, py::none(), py::none(), py::none(), steps);
+    model.run(inputs, py::none(), py::none(), py::none(), py::none(), steps);
   }
   py::list rows;
   for (uint32_t i = 0; i < paddle_steps_count(steps); ++i) {
@@ -72,13 +73,14 @@ py::tuple image_to_tensor(const py::array& pixels, int32_t format, const py::arr
   return py::make_tuple(mapping.scale_x, mapping.scale_y, mapping.offset_x, mapping.offset_y);
 }
 
-constexpr const char* kRunDoc = R"(run(self, inputs, *, out=None, cancel=None, stream=None)
+constexpr const char* kRunDoc = R"(run(self, inputs, *, out=None, cancel=None, timeout=None, stream=None)
 --
 
 Runs the model on a dict of arrays, and returns a dict of arrays in the order of `outputs`.
 
 Any number of threads may call it at once. Contiguous inputs of the right type are not copied, and later runs leave
-the results alone. `out` maps output names to arrays that are written in place. `cancel` is a CancelToken.
+the results alone. `out` maps output names to arrays that are written in place. `cancel` is a CancelToken, and
+`timeout` is in seconds. Ctrl-C stops a run on the main thread.
 
 A CUDA model also takes arrays on its GPU, through DLPack, and then returns DeviceArrays. With `stream`, the handle of
 a CUDA stream, it queues the work there, and does not wait for results that stay on the GPU.)";
@@ -119,36 +121,39 @@ py::array pinned_bytes(int64_t count, const std::string& device) {
 PYBIND11_MODULE(_native, module) {
   py::options options;
   options.disable_function_signatures();  // _native.pyi has them.
+  track_main_thread();
 
-  py::class_<CancelToken>(module, "CancelToken", "Stops runs from another thread.")
+  py::class_<CancelToken>(module, "CancelToken", "Stops loads and runs from another thread.")
       .def(py::init())
       .def(
           "cancel", [](const CancelToken& token) { paddle_cancel_token_cancel(token.get()); },
-          "Makes the runs that use this token raise CancelledError, until it is reset.")
+          "Makes the calls that use this token raise CancelledError, until it is reset.")
       .def(
           "reset", [](const CancelToken& token) { paddle_cancel_token_reset(token.get()); },
-          "Lets runs that use this token finish again.");
+          "Lets calls that use this token finish again.");
 
   py::class_<LoadOptions>(module, "LoadOptions")
       .def(py::init<int32_t, std::string, std::string, std::vector<std::string>, std::vector<std::string>,
-                    std::vector<std::string>>());
+                    std::vector<std::string>, std::array<uint64_t, 5>, py::object, py::object>());
 
   py::class_<Model>(module, "Model")
       .def(py::init(&Model::from_path))
       .def(py::init(&Model::from_memory))
       .def(
           "run",
-          [](const Model& model, py::handle inputs, py::handle out, py::handle cancel, py::handle stream) {
-            return model.run(inputs, out, cancel, stream);
-          },
-          "inputs"_a, py::kw_only(), "out"_a = py::none(), "cancel"_a = py::none(), "stream"_a = py::none(), kRunDoc)
+          [](const Model& model, py::handle inputs, py::handle out, py::handle cancel, py::handle timeout,
+             py::handle stream) { return model.run(inputs, out, cancel, timeout, stream); },
+          "inputs"_a, py::kw_only(), "out"_a = py::none(), "cancel"_a = py::none(), "timeout"_a = py::none(),
+          "stream"_a = py::none(), kRunDoc)
       .def("close", &Model::close, "Frees the model once the runs in progress have ended. Their results stay valid.")
+      .def("trim", &Model::trim, "Frees the scratch memory that the model keeps between runs.")
       .def("_describe", describe)
       .def("_steps", list_steps);
 
   define_device_array(module);
   module.def("pinned_bytes", pinned_bytes);
   module.def("merge", merge);
+  module.def("set_log_callback", set_log_callback);
   module.def("image_to_tensor", image_to_tensor);
 }
 

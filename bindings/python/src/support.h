@@ -4,8 +4,10 @@
 #include <paddle/capi.h>
 #include <pybind11/pybind11.h>
 
+#include <chrono>
 #include <memory>
 #include <string>
+#include <thread>
 
 namespace oarlock::python {
 
@@ -33,17 +35,29 @@ inline py::str to_str(const char* text) { return py::bytes(text).attr("decode")(
 inline void check(paddle_status* status) {
   if (status == nullptr) return;
   const Owned<paddle_status> owned(status);
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();  // A signal handler has stopped the call.
   raise(paddle_status_code(status), to_str(paddle_status_message(status)));
+}
+
+// Before 3.14, a Python that is exiting ends a daemon thread here by unwinding it, which would free objects without the
+// GIL. So the thread waits for the process to end instead, as it does in later versions.
+inline void take_gil_back(PyThreadState* thread) {
+  struct WaitIfUnwound {
+    bool has_returned = false;
+    ~WaitIfUnwound() {
+      while (!has_returned) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } wait;
+  PyEval_RestoreThread(thread);
+  wait.has_returned = true;
 }
 
 // Makes a C call while other Python threads run.
 template <class Call>
 void check_without_gil(const Call& call) {
-  paddle_status* status = nullptr;
-  {
-    const py::gil_scoped_release release;
-    status = call();
-  }
+  PyThreadState* const thread = PyEval_SaveThread();
+  paddle_status* const status = call();
+  take_gil_back(thread);
   check(status);
 }
 

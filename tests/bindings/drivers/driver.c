@@ -145,7 +145,8 @@ static paddle_status* convert_image(char** fields) {
 
 int main(void) {
   static const char* const kCodes[] = {
-      "", "InvalidArgument", "Io", "InvalidModel", "Unsupported", "OutOfMemory", "Device", "Cancelled", "Internal"};
+      "",       "InvalidArgument", "Io",       "InvalidModel",    "Unsupported", "OutOfMemory",
+      "Device", "Cancelled",       "Internal", "DeadlineExceeded"};
   static char line[1 << 16];
   while (fgets(line, sizeof line, stdin)) {
     char* fields[kMost];

@@ -1,5 +1,6 @@
 // With no argument this is the driver. With one it runs the check of that name, in a folder of small models.
 using System;
+using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
@@ -167,6 +168,71 @@ static class Checks
         Require(Throws<OperationCanceledException>(() => model.Run(large, token)).CancellationToken == token);
         Outputs small = model.Run(new[] { Tensor.Wrap(Eye(4), 4, 4) }, new CancellationTokenSource().Token);
         Require(small[0].ToArray<float>().Sum() == 4);
+        var stopped = Throws<OperationCanceledException>(() => Model.Load("slow.onnx", cancellationToken: token));
+        Require(stopped.CancellationToken == token);
+    }
+
+    public static void TimesOut()
+    {
+        Throws<TimeoutException>(() => Model.Load("slow.onnx", new ModelOptions { LoadTimeout = TimeSpan.Zero }));
+        Model model = Model.Load("slow.onnx", new ModelOptions { LoadTimeout = TimeSpan.MaxValue });
+        Tensor[] large = { Tensor.Wrap(Eye(1500), 1500, 1500) }, small = { Tensor.Wrap(Eye(4), 4, 4) };
+        Throws<TimeoutException>(() => model.Run(large, new RunOptions { Timeout = TimeSpan.FromTicks(1) }));
+        Require(model.Run(small, new RunOptions { Timeout = Timeout.InfiniteTimeSpan })[0].ToArray<float>().Sum() == 4);
+    }
+
+    public static void TakesOptions()
+    {
+        Model inner = Model.Load("chain.pbtxt", new ModelOptions { Inputs = new[] { "half" } });
+        Require(inner.Inputs.Single().Name == "half");
+        Require(inner.Run(Tensor.Wrap(new[] { -1f, 3f }, 2))[0].ToArray<float>().SequenceEqual(new[] { 0f, 3f }));
+        string Refusal<T>(ModelOptions options) where T : Exception =>
+            Throws<T>(() => Model.Load("slow.onnx", options).Run(Tensor.Wrap(Eye(64), 64, 64))).Message;
+        Require(Refusal<InvalidArgumentException>(new ModelOptions { Fp32Layers = new[] { "层" } }).Contains("'层'"));
+        Require(Refusal<InsufficientMemoryException>(new ModelOptions { MaxMemoryBytes = 9 }).Contains("max_memory"));
+        Require(Refusal<InsufficientMemoryException>(new ModelOptions { MaxTensorBytes = 99 }).Contains("max_tensor"));
+        Require(Refusal<InvalidModelException>(new ModelOptions { MaxNodes = 9 }).Contains("max_nodes"));
+        var limited = new ModelOptions { MaxLoopIterations = 9 };
+        Tensor ten = Tensor.Wrap(new[] { 10L });
+        Require(Model.Load("counter.onnx").Run(ten)[0].ToArray<float>()[0] == 10);
+        Throws<InvalidModelException>(() => Model.Load("counter.onnx", limited).Run(ten));
+        Throws<InvalidModelException>(() => Model.Load("counter.onnx", new ModelOptions { MaxNesting = 1 }));
+    }
+
+    public static void LogsAndTrims()
+    {
+        var heard = new List<string>();
+        EngineLog.SetCallback((level, message) =>
+        {
+            heard.Add($"{level} {message.Split(' ')[0]}");
+            throw new InvalidOperationException();
+        }, EngineLogLevel.Debug);
+        Collect();
+        Model model = Model.Load("slow.onnx");
+        Tensor input = Tensor.Wrap(Eye(4), 4, 4);
+        model.Run(input);
+        model.Run(input);
+        model.Trim();
+        Require(model.Run(input)[0].ToArray<float>().Sum() == 4);
+        EngineLog.SetCallback(null);
+        Model.Load("slow.onnx");
+        Require(string.Join(", ", heard) == "Info loaded, Debug planned, Debug planned");
+    }
+
+    public static void PassesSequences()
+    {
+        Model model = Model.Load("sequences.pdmodel");
+        Tensor rows = Tensor.Wrap(Ramp(5), 5, 1), shift = Tensor.Wrap(new[] { 10f }, 1);
+        Outputs Run(params long[][] offsets) =>
+            model.Run(new Dictionary<string, Sequences> { ["x"] = new Sequences(rows, offsets), ["shift"] = shift });
+        Outputs outputs = Run(new long[] { 0, 2, 5 });
+        Sequences reversed = outputs.GetSequences("reversed"), sums = outputs.GetSequences("sums");
+        Require(string.Concat(reversed.Values.ToArray<float>()) == "10432");
+        Require(string.Concat(reversed.Offsets.Single()) == "025");
+        Require(sums.Offsets.Count == 0 && sums.Values.ToArray<float>().SequenceEqual(new[] { 11f, 19f }));
+        Require(Throws<InvalidArgumentException>(() => Run()).Message.Contains("x.lod0"));
+        Throws<InvalidArgumentException>(() => Run(new long[] { 0, 2, 6 }));
+        Throws<InvalidArgumentException>(() => Run(new long[] { 0, 1 }, new long[] { 0, 5 }));
     }
 
     public static void PassesLists()

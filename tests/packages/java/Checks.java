@@ -5,6 +5,7 @@ import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.*;
 import org.oarlock.*;
+import org.oarlock.OarlockException.Code;
 
 /** Runs the check that its argument names, in a folder of small models. */
 public final class Checks {
@@ -30,8 +31,14 @@ public final class Checks {
     throw new AssertionError("no " + type);
   }
 
-  static void isInvalid(Runnable action) {
-    require(fails(OarlockException.class, action).code() == OarlockException.Code.INVALID_ARGUMENT);
+  static String failsWith(Code code, Runnable action) {
+    OarlockException error = fails(OarlockException.class, action);
+    require(error.code() == code);
+    return error.getMessage();
+  }
+
+  static String isInvalid(Runnable action) {
+    return failsWith(Code.INVALID_ARGUMENT, action);
   }
 
   static void collect() {
@@ -168,9 +175,77 @@ public final class Checks {
     Map<String, Tensor> large = Map.of("x", Tensor.of(eye(1500), 1500, 1500));
     CancelToken token = new CancelToken();
     CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS).execute(token::cancel);
-    require(fails(OarlockException.class, () -> model.run(large, token)).code() == OarlockException.Code.CANCELLED);
+    failsWith(Code.CANCELLED, () -> model.run(large, token));
+    failsWith(Code.CANCELLED, () -> Model.loader().cancelToken(token).load("slow.onnx"));
+    CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS).execute(Thread.currentThread()::interrupt);
+    failsWith(Code.CANCELLED, () -> model.run(large));
+    failsWith(Code.CANCELLED, () -> Model.load("slow.onnx"));
+    require(Thread.interrupted());
     token.reset();
     require(Arrays.equals(model.run(Map.of("x", Tensor.of(eye(4), 4, 4)), token).get(0).toFloatArray(), eye(4)));
+  }
+
+  static void timesOut() {
+    failsWith(Code.DEADLINE_EXCEEDED, () -> Model.loader().timeout(0, TimeUnit.SECONDS).load("slow.onnx"));
+    Model model = Model.loader().timeout(Long.MAX_VALUE, TimeUnit.DAYS).load("slow.onnx");
+    Map<String, Tensor> large = Map.of("x", Tensor.of(eye(1500), 1500, 1500));
+    failsWith(Code.DEADLINE_EXCEEDED, () -> model.run(large, null, 1, TimeUnit.NANOSECONDS));
+    Tensor[] small = {Tensor.of(eye(4), 4, 4)}, outputs = {null};
+    model.runInto(small, outputs, null, 1, TimeUnit.HOURS);
+    require(Arrays.equals(outputs[0].toFloatArray(), eye(4)));
+  }
+
+  static String refusal(Code code, ModelLoader loader) {
+    return failsWith(code, () -> loader.load("slow.onnx").run(Tensor.of(eye(64), 64, 64)));
+  }
+
+  static void takesOptions() {
+    Model inner = Model.loader().inputs("half").load("chain.pbtxt");
+    Outputs outputs = inner.run(Map.of("half", Tensor.of(new float[] {-1, 3}, 2)));
+    require(Arrays.equals(outputs.get(0).toFloatArray(), new float[] {0, 3}));
+    require(refusal(Code.INVALID_ARGUMENT, Model.loader().fp32Layers("\u5c42")).contains("'\u5c42'"));
+    require(refusal(Code.OUT_OF_MEMORY, Model.loader().maxMemoryBytes(9)).contains("max_memory"));
+    require(refusal(Code.OUT_OF_MEMORY, Model.loader().maxTensorBytes(99)).contains("max_tensor"));
+    require(refusal(Code.INVALID_MODEL, Model.loader().maxNodes(9)).contains("max_nodes"));
+    Tensor ten = Tensor.of(new long[] {10});
+    require(Model.load("counter.onnx").run(ten).get(0).toFloatArray()[0] == 10);
+    failsWith(Code.INVALID_MODEL, () -> Model.loader().maxLoopIterations(9).load("counter.onnx").run(ten));
+    failsWith(Code.INVALID_MODEL, () -> Model.loader().maxNesting(1).load("counter.onnx"));
+    isInvalid(() -> Model.loader().maxNodes(-1));
+  }
+
+  static void logsAndTrims() {
+    List<String> heard = new ArrayList<>();
+    EngineLog.setListener(EngineLog.Level.DEBUG, (level, message) -> {
+      heard.add(level + " " + message.split(" ")[0]);
+      throw new IllegalStateException();
+    });
+    Model model = Model.load("slow.onnx");
+    Tensor input = Tensor.of(eye(4), 4, 4);
+    model.run(input);
+    model.run(input);
+    model.trim();
+    require(Arrays.equals(model.run(input).get(0).toFloatArray(), eye(4)));
+    EngineLog.setListener(EngineLog.Level.DEBUG, null);
+    Model.load("slow.onnx");
+    require(heard.toString().equals("[INFO loaded, DEBUG planned, DEBUG planned]"));
+  }
+
+  static Outputs runOnFiveRows(long[]... offsets) {
+    Sequences rows = new Sequences(Tensor.of(ramp(5), 5, 1), offsets);
+    Sequences shift = new Sequences(Tensor.of(new float[] {10}, 1));
+    return Model.load("sequences.pdmodel").runSequences(Map.of("x", rows, "shift", shift));
+  }
+
+  static void passesSequences() {
+    Outputs outputs = runOnFiveRows(new long[] {0, 2, 5});
+    Sequences reversed = outputs.sequences("reversed"), sums = outputs.sequences("sums");
+    require(Arrays.equals(reversed.values().toFloatArray(), new float[] {1, 0, 4, 3, 2}));
+    require(reversed.levels() == 1 && Arrays.equals(reversed.offsets(0), new long[] {0, 2, 5}));
+    require(sums.levels() == 0 && Arrays.equals(sums.values().toFloatArray(), new float[] {11, 19}));
+    require(isInvalid(() -> runOnFiveRows()).contains("x.lod0"));
+    isInvalid(() -> runOnFiveRows(new long[] {0, 2, 6}));
+    isInvalid(() -> runOnFiveRows(new long[] {0, 1}, new long[] {0, 5}));
   }
 
   static void passesLists() {

@@ -1,6 +1,6 @@
 package org.oarlock;
 
-/** Stops runs from another thread. */
+/** Stops loads and runs from another thread. */
 public final class CancelToken extends NativeObject implements AutoCloseable {
   public CancelToken() {
     Library.require();
@@ -9,13 +9,13 @@ public final class CancelToken extends NativeObject implements AutoCloseable {
     handle = new TokenHandle(this, token[0]);
   }
 
-  /** Makes the runs that use this token fail with {@link OarlockException.Code#CANCELLED}, until it is reset. */
+  /** Makes the calls that use this token fail with {@link OarlockException.Code#CANCELLED}, until it is reset. */
   public void cancel() {
     Capi.paddle_cancel_token_cancel(retain());
     release();
   }
 
-  /** Lets runs that use this token finish again. */
+  /** Lets calls that use this token finish again. */
   public void reset() {
     Capi.paddle_cancel_token_reset(retain());
     release();

@@ -8,6 +8,7 @@ import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 
 /** Loading the native libraries, and the text and errors that cross to them. */
 final class Library {
@@ -32,6 +33,17 @@ final class Library {
 
   static OarlockException invalid(String message) {
     return new OarlockException(OarlockException.Code.INVALID_ARGUMENT, message);
+  }
+
+  /** The library asks only during a long call, and a short one should fail alike. */
+  static void checkNotInterrupted() {
+    if (!Thread.currentThread().isInterrupted()) return;
+    throw new OarlockException(OarlockException.Code.CANCELLED, "the thread is interrupted");
+  }
+
+  /** Rounds up. A timeout of 0 or less has passed already. */
+  static int toTimeoutMs(long timeout, TimeUnit unit) {
+    return timeout <= 0 ? -1 : (int) Math.min((unit.toNanos(timeout) - 1) / 1_000_000 + 1, Integer.MAX_VALUE);
   }
 
   static byte[] encode(String text) {

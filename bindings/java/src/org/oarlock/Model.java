@@ -4,11 +4,13 @@ import static org.oarlock.Library.check;
 
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 
-/** A loaded Paddle or ONNX model. Any number of threads may use it at once. */
+/** A loaded Paddle or ONNX model. Any number of threads may use it at once, and interrupting one stops its run. */
 public final class Model extends NativeObject implements AutoCloseable {
   private final String format;
   private final String device;
@@ -81,7 +83,7 @@ public final class Model extends NativeObject implements AutoCloseable {
 
   /** Runs the model on one tensor for each of {@link #inputs}, in order. */
   public Outputs run(Tensor... inputs) {
-    return run(inputs, null, 0);
+    return run(inputs, null, 0, 0);
   }
 
   /** Runs the model on tensors given by name. */
@@ -91,9 +93,22 @@ public final class Model extends NativeObject implements AutoCloseable {
 
   /** The same, with a token that can stop the run, or null. */
   public Outputs run(Map<String, Tensor> inputs, CancelToken token) {
-    Tensor[] ordered = new Tensor[inputInfos.size()];
-    for (Map.Entry<String, Tensor> input : inputs.entrySet()) ordered[indexOfInput(input.getKey())] = input.getValue();
-    return run(ordered, token, 0);
+    return run(inOrder(inputs), token, 0, 0);
+  }
+
+  /** The same, failing with {@link OarlockException.Code#DEADLINE_EXCEEDED} after {@code timeout}. */
+  public Outputs run(Map<String, Tensor> inputs, CancelToken token, long timeout, TimeUnit unit) {
+    return run(inOrder(inputs), token, Library.toTimeoutMs(timeout, unit), 0);
+  }
+
+  /** Runs the model on sequences given by name. See {@link Outputs#sequences}. */
+  public Outputs runSequences(Map<String, Sequences> inputs) {
+    return runSequences(inputs, null, 0);
+  }
+
+  /** The same, with a token that can stop the run, or null, and a timeout. */
+  public Outputs runSequences(Map<String, Sequences> inputs, CancelToken token, long timeout, TimeUnit unit) {
+    return runSequences(inputs, token, Library.toTimeoutMs(timeout, unit));
   }
 
   /**
@@ -101,12 +116,23 @@ public final class Model extends NativeObject implements AutoCloseable {
    * outputs} is set to a new tensor, so passing the same array again makes none.
    */
   public void runInto(Tensor[] inputs, Tensor[] outputs) {
-    runInto(inputs, outputs, null, 0);
+    runInto(inputs, outputs, null, 0, 0);
   }
 
   /** The same, with a token that can stop the run, or null. */
   public void runInto(Tensor[] inputs, Tensor[] outputs, CancelToken token) {
-    runInto(inputs, outputs, token, 0);
+    runInto(inputs, outputs, token, 0, 0);
+  }
+
+  /** The same, failing with {@link OarlockException.Code#DEADLINE_EXCEEDED} after {@code timeout}. */
+  public void runInto(Tensor[] inputs, Tensor[] outputs, CancelToken token, long timeout, TimeUnit unit) {
+    runInto(inputs, outputs, token, Library.toTimeoutMs(timeout, unit), 0);
+  }
+
+  /** Frees the scratch memory that the model keeps between runs. */
+  public void trim() {
+    Capi.paddle_model_trim(retain());
+    release();
   }
 
   /** What the model was compiled to. */
@@ -144,6 +170,30 @@ public final class Model extends NativeObject implements AutoCloseable {
     }
   }
 
+  private Tensor[] inOrder(Map<String, Tensor> inputs) {
+    Tensor[] ordered = new Tensor[inputInfos.size()];
+    for (Map.Entry<String, Tensor> input : inputs.entrySet()) ordered[indexOfInput(input.getKey())] = input.getValue();
+    return ordered;
+  }
+
+  private Outputs runSequences(Map<String, Sequences> inputs, CancelToken token, int timeoutMs) {
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    List<Tensor> levels = new ArrayList<>();
+    try {
+      for (Map.Entry<String, Sequences> input : inputs.entrySet()) {
+        tensors.put(input.getKey(), input.getValue().values());
+        for (int level = 0; level < input.getValue().levels(); level++) {
+          long[] offsets = input.getValue().offsets(level);
+          levels.add(Tensor.of(offsets, offsets.length));
+          tensors.put(Sequences.levelName(input.getKey(), level), levels.get(levels.size() - 1));
+        }
+      }
+      return run(inOrder(tensors), token, timeoutMs, 0);
+    } finally {
+      for (Tensor level : levels) level.close();
+    }
+  }
+
   private List<Step> collectSteps(Tensor[] inputs) {
     long[] steps = {0};
     long model = retain();
@@ -152,7 +202,7 @@ public final class Model extends NativeObject implements AutoCloseable {
       if (inputs == null) {
         check(Capi.paddle_model_steps(model, steps[0]));
       } else {
-        run(inputs, null, steps[0]).close();
+        run(inputs, null, 0, steps[0]).close();
       }
       List<Step> all = new ArrayList<>();
       for (int i = 0; i < Capi.paddle_steps_count(steps[0]); i++) all.add(new Step(steps[0], i));
@@ -163,13 +213,14 @@ public final class Model extends NativeObject implements AutoCloseable {
     }
   }
 
-  private Outputs run(Tensor[] inputs, CancelToken token, long profile) {
+  private Outputs run(Tensor[] inputs, CancelToken token, int timeoutMs, long profile) {
     Tensor[] outputs = new Tensor[outputInfos.size()];
-    runInto(inputs, outputs, token, profile);
+    runInto(inputs, outputs, token, timeoutMs, profile);
     return new Outputs(outputInfos, outputs);
   }
 
-  private void runInto(Tensor[] inputs, Tensor[] outputs, CancelToken token, long profile) {
+  private void runInto(Tensor[] inputs, Tensor[] outputs, CancelToken token, int timeoutMs, long profile) {
+    Library.checkNotInterrupted();
     // The inputs, the outputs, the token and the model. The caller's arrays could change during the run.
     int count = inputs.length + outputs.length;
     NativeObject[] held = new NativeObject[count + 2];
@@ -182,7 +233,8 @@ public final class Model extends NativeObject implements AutoCloseable {
         if (output != null) output.checkWritable();
         tensors[i] = hold(output, held, i);
       }
-      check(Capi.run_model(model, tensors, inputs.length, outputs.length, hold(token, held, count), profile));
+      check(
+          Capi.run_model(model, tensors, inputs.length, outputs.length, hold(token, held, count), timeoutMs, profile));
       for (int i = inputs.length; i < count; i++) {
         if (held[i] != null || tensors[i] == 0) continue;
         TensorInfo info = outputInfos.get(i - inputs.length);

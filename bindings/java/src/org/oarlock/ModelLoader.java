@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 
 /** Loads a model with options. Start with {@link Model#loader}. The format is recognised by content. */
 public final class ModelLoader {
@@ -14,6 +15,11 @@ public final class ModelLoader {
   private String device;
   private String precision;
   private String[] outputs = {};
+  private String[] inputs = {};
+  private String[] fp32Layers = {};
+  private final long[] limits = new long[5]; // In the order of paddle_model_options.
+  private CancelToken token;
+  private int timeoutMs;
   private String weightsPath;
   private ByteBuffer weights;
   private final Map<String, ByteBuffer> files = new LinkedHashMap<>();
@@ -41,6 +47,55 @@ public final class ModelLoader {
   /** The tensors to return, inner ones included. None means the model's own outputs. */
   public ModelLoader outputs(String... names) {
     outputs = names.clone();
+    return this;
+  }
+
+  /** TensorFlow only: inner tensors that become inputs, in place of what computes them. */
+  public ModelLoader inputs(String... names) {
+    inputs = names.clone();
+    return this;
+  }
+
+  /** The layers that stay in fp32 whatever the precision, as {@code oarlock check} lists them. */
+  public ModelLoader fp32Layers(String... names) {
+    fp32Layers = names.clone();
+    return this;
+  }
+
+  /** The most for weights, scratch memory and runs in progress. For each limit, 0 is the default. */
+  public ModelLoader maxMemoryBytes(long most) {
+    return limit(0, most);
+  }
+
+  /** The most for any one tensor. */
+  public ModelLoader maxTensorBytes(long most) {
+    return limit(1, most);
+  }
+
+  /** The most nodes that the graph may have, with functions inlined. */
+  public ModelLoader maxNodes(long most) {
+    return limit(2, most);
+  }
+
+  /** How deep subgraphs and function calls may go. */
+  public ModelLoader maxNesting(long most) {
+    return limit(3, most);
+  }
+
+  /** The most for all the loops of one run together. */
+  public ModelLoader maxLoopIterations(long most) {
+    return limit(4, most);
+  }
+
+  /** A token that can stop the load, as interrupting its thread does. */
+  public ModelLoader cancelToken(CancelToken token) {
+    this.token = token;
+    return this;
+  }
+
+  /** The load fails with {@link OarlockException.Code#DEADLINE_EXCEEDED} after this long. Runs have their own. */
+  public ModelLoader timeout(long timeout, TimeUnit unit) {
+    timeoutMs = Library.toTimeoutMs(timeout, unit);
     return this;
   }
 
@@ -81,8 +136,17 @@ public final class ModelLoader {
     return load(null, buffers);
   }
 
+  private ModelLoader limit(int index, long most) {
+    if (most < 0) throw Library.invalid("a limit must be 0 or more, not " + most);
+    limits[index] = most;
+    return this;
+  }
+
   private Model load(String path, List<ByteBuffer> buffers) {
     Library.require();
+    Library.checkNotInterrupted();
+    CancelToken held = token;
+    long nativeToken = held == null ? 0 : held.retain();
     try (NativeBytes memory = new NativeBytes()) {
       long[] addresses = new long[buffers.size()];
       long[] sizes = new long[buffers.size()];
@@ -94,8 +158,11 @@ public final class ModelLoader {
       long[] names = memory.addressesOf(files.keySet().toArray(new String[0]));
       long[] model = {0};
       Library.check(Capi.load_model(path, weightsPath, addresses, sizes, names, names.length, threads, device,
-          precision, memory.addressesOf(outputs), outputs.length, model));
+          precision, memory.addressesOf(outputs), outputs.length, memory.addressesOf(inputs), inputs.length,
+          memory.addressesOf(fp32Layers), fp32Layers.length, limits, nativeToken, timeoutMs, model));
       return new Model(model[0]);
+    } finally {
+      if (held != null) held.release();
     }
   }
 

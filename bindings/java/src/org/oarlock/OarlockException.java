@@ -17,8 +17,11 @@ public final class OarlockException extends RuntimeException {
     OUT_OF_MEMORY,
     /** The requested device is missing or has failed. */
     DEVICE,
+    /** The call's token was cancelled, or its thread interrupted. The thread stays interrupted. */
     CANCELLED,
-    INTERNAL
+    INTERNAL,
+    /** The call did not end within its timeout. */
+    DEADLINE_EXCEEDED
   }
 
   private final Code code;

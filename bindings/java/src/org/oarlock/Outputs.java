@@ -1,6 +1,7 @@
 package org.oarlock;
 
 import java.util.AbstractList;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The results of a run, in the model's order. They outlive later runs and the model. */
@@ -28,6 +29,15 @@ public final class Outputs extends AbstractList<Tensor> implements AutoCloseable
     int index = Model.indexOf(name, infos);
     if (index < 0) throw Library.invalid("the model has no output named '" + name + "'");
     return tensors[index];
+  }
+
+  /** An output with its levels of offsets, if it has any. */
+  public Sequences sequences(String name) {
+    List<long[]> levels = new ArrayList<>();
+    for (int index; (index = Model.indexOf(Sequences.levelName(name, levels.size()), infos)) >= 0;) {
+      levels.add(tensors[index].toLongArray());
+    }
+    return new Sequences(get(name), levels.toArray(new long[0][]));
   }
 
   /** Closes every tensor. */
