@@ -13,7 +13,7 @@ option(OARLOCK_BUILD_CLI "Build the oarlock command" OFF)
 option(OARLOCK_BUILD_PYTHON "Build the Python package" OFF)
 option(OARLOCK_BUILD_SAMPLES "Build the samples" OFF)
 option(OARLOCK_BUILD_TESTS "Offer the target `tests`" OFF)
-option(OARLOCK_SANITIZE "Compile with ASan and UBSan" OFF)
+set(OARLOCK_SANITIZE OFF CACHE STRING "ON for ASan and UBSan, or \"threads\" for TSan")
 option(OARLOCK_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

@@ -143,6 +143,85 @@ TEST_CASE_METHOD(Dense, "a cancelled token stops runs until it is reset") {
   paddle_cancel_token_destroy(token);
 }
 
+TEST_CASE("a timeout or the host's callback stops one large product, and the next run is right") {
+  const std::string file = OnnxFile().input("x", {-1, -1}).node("MatMul", {"x", "x"}, "y").output("y").bytes();
+  const paddle_model_options late = {.struct_size = sizeof late, .timeout_ms = -1};
+  paddle_model* absent = nullptr;
+  fails(load(file, &absent, &late), "timeout", PADDLE_CODE_DEADLINE_EXCEEDED);
+
+  const Model model = load(file);
+  Floats x(size_t{4000} * 4000, 1);
+  paddle_tensor* output = nullptr;
+  const paddle_run_options brief = {.struct_size = sizeof brief, .timeout_ms = 1};
+  fails(run(model, wrap(x.data(), {4000, 4000}), &output, &brief), "timeout", PADDLE_CODE_DEADLINE_EXCEEDED);
+
+  std::thread::id asked_on;
+  paddle_run_options options = {.struct_size = sizeof options, .should_stop_context = &asked_on};
+  options.should_stop = [](void* context) -> int32_t {
+    *static_cast<std::thread::id*>(context) = std::this_thread::get_id();
+    return 1;
+  };
+  // It is first asked after 50 ms, by when a machine with many cores has finished.
+  const paddle_model_options two_threads = {.struct_size = sizeof two_threads, .threads = 2};
+  paddle_model* slower = nullptr;
+  succeeds(load(file, &slower, &two_threads));
+  const Model owner(slower, paddle_model_destroy);
+  fails(run(owner, wrap(x.data(), {4000, 4000}), &output, &options), "cancelled", PADDLE_CODE_CANCELLED);
+  CHECK(asked_on == std::this_thread::get_id());
+  succeeds(run(owner, wrap(x.data(), {2, 2}), &output));
+  CHECK(values(own(output).get()) == Floats(4, 2));
+}
+
+TEST_CASE_METHOD(Dense, "the log hears of each plan, and a trim forgets them") {
+  std::vector<std::string> heard;
+  const paddle_log_callback record = [](paddle_log_level /*level*/, const char* message, void* context) {
+    static_cast<std::vector<std::string>*>(context)->emplace_back(message);
+  };
+  fails(paddle_set_log_callback(record, &heard, 3), "log level");
+  succeeds(paddle_set_log_callback(record, &heard, PADDLE_LOG_DEBUG));
+  still_runs();
+  still_runs();
+  paddle_model_trim(model.get());
+  still_runs();
+  succeeds(paddle_set_log_callback(nullptr, nullptr, 0));
+  paddle_model_trim(model.get());
+  still_runs();
+  REQUIRE(heard.size() == 2);
+  CHECK_THAT(heard[1], ContainsSubstring("[2, 3]"));
+}
+
+TEST_CASE_METHOD(Dense, "a session moves from thread to thread, while others run and trim its model") {
+  std::atomic<int> wrong = 0;
+  const paddle_tensor* inputs[] = {input.get()};
+  const auto check = [&](const paddle_status* status, paddle_tensor* output) {
+    if (status != nullptr || values(own(output).get()) != expected) ++wrong;
+  };
+  const auto run_and_trim = [&] {
+    for (int i = 0; i < 500; ++i) {
+      paddle_tensor* output = nullptr;
+      const paddle_status* status = run(model, input, &output);
+      check(status, output);
+      if (i % 7 == 0) paddle_model_trim(model.get());
+    }
+  };
+  std::thread first(run_and_trim);
+  std::thread second(run_and_trim);
+  paddle_session* session = nullptr;
+  std::thread([&] { wrong += paddle_session_create(model.get(), &session) != nullptr ? 1 : 0; }).join();
+  for (int turn = 0; turn < 6; ++turn) {
+    std::thread([&] {
+      paddle_tensor* output = nullptr;
+      const paddle_status* status = paddle_session_run(session, inputs, 1, &output, 1, nullptr);
+      check(status, output);
+      if (turn % 3 == 0) paddle_session_trim(session);
+    }).join();
+  }
+  std::thread(paddle_session_destroy, session).join();
+  first.join();
+  second.join();
+  CHECK(wrong == 0);
+}
+
 TEST_CASE_METHOD(Dense, "each profiled run replaces the steps") {
   paddle_steps* steps = nullptr;
   succeeds(paddle_steps_create(&steps));
@@ -267,6 +346,8 @@ TEST_CASE("getters and destroy calls take NULL") {
   paddle_model_destroy(nullptr);
   paddle_session_destroy(nullptr);
   paddle_cancel_token_cancel(nullptr);
+  paddle_model_trim(nullptr);
+  paddle_session_trim(nullptr);
 }
 
 }  // namespace

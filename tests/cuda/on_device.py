@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import statistics
 import time
 import unittest
@@ -154,6 +155,14 @@ class DeviceMemory(unittest.TestCase):
         dense_model().run({"x": x}, out={"y": y})
         self.check(torch.from_numpy(x), y)
 
+    def test_trimming_returns_scratch_memory(self):
+        model, x = dense_model(), torch.randn(1 << 20, 3)
+        model.run({"x": x})
+        before = free_bytes()
+        model.trim()
+        self.assertGreater(free_bytes() - before, 100 << 20)
+        self.check(x[:9], model.run({"x": x[:9]})["y"])
+
     def test_threads_share_a_model(self):
         model = dense_model()
         inputs = [torch.randn(1 + i % 7, 3) for i in range(400)]
@@ -166,6 +175,19 @@ class Errors(unittest.TestCase):
     def test_a_device_that_is_not_there(self):
         with self.assertRaisesRegex(oarlock.DeviceError, "there is no CUDA device 99"):
             oarlock.Model(models.dense().SerializeToString(), device="cuda:99")
+
+    def test_a_forked_child_is_refused(self):
+        model, inputs = dense_model(), {"x": np.ones((1, 3), np.float32)}
+        model.run(inputs)
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            try:
+                model.run(inputs)
+            except oarlock.DeviceError:
+                os._exit(0)
+            finally:
+                os._exit(1)
+        self.assertEqual(os.waitpid(child, 0)[1], 0)
 
     def test_arrays_that_cannot_be_read(self):
         x = torch.zeros(3, 3, device="cuda")

@@ -10,6 +10,7 @@ import oarlock
 import pytest
 
 from tests.bindings import programs
+from tests.support import paddle_json
 
 # Both multiply x by 1.25.
 GRAPHS = {
@@ -64,5 +65,12 @@ def test_under_a_locale_with_a_decimal_comma(tmp_path):
 locale.setlocale(locale.LC_NUMERIC, "comma")
 models = [oarlock.Model(text.encode()) for text in sys.argv[1:]]
 print(locale.str(0.5), *(model.run({"x": numpy.float32([4])})["y"][0] for model in models))"""
+    operators = [
+        paddle_json.operator("1.data", [], 1, [1], name="x"),
+        paddle_json.operator("1.full", [], 2, [1], shape=[1], value=1.25),
+        paddle_json.operator("1.multiply", [1, 2], 3, [1]),
+        paddle_json.operator("1.fetch", [3], 4, [1], name="y", col=0),
+    ]
+    graphs = [*GRAPHS.values(), paddle_json.document(operators).decode()]
     env = {**os.environ, "LOCPATH": str(tmp_path)}
-    assert programs.output_of(sys.executable, "-c", script, *GRAPHS.values(), env=env) == "0,5 5.0 5.0\n"
+    assert programs.output_of(sys.executable, "-c", script, *graphs, env=env) == "0,5 5.0 5.0 5.0\n"

@@ -1,24 +1,14 @@
-"""Paddle 3's graph, written straight from the format's description."""
-
-import json
+"""Paddle 3's graph."""
 
 import numpy as np
 import oarlock
 import pytest
 
+from tests.support import paddle_json
 from tests.support.paddle_files import WEIGHTS, X, combined, write
+from tests.support.paddle_json import operator, result
 
 INPUT = 'x "中" 𠀀\n'
-
-
-def result(number, shape):
-    return {"%": number, "TT": {"#": "0.t_dtensor", "D": [{"#": "0.t_f32"}, shape, "NCHW", [], 0]}}
-
-
-def operator(kind, operands, number, shape, /, **attributes):
-    kinds = {int: "0.a_i32", float: "0.a_f64", str: "0.a_str", list: "1.a_intarray"}
-    listed = [{"N": name, "AT": {"#": kinds[type(value)], "D": value}} for name, value in attributes.items()]
-    return {"#": kind, "A": listed, "I": [{"%": one} for one in operands], "O": [result(number, shape)]}
 
 
 OPERATORS = [
@@ -33,8 +23,7 @@ OPERATORS = [
 
 
 def document(operators=OPERATORS, **style):
-    program = {"regions": [{"blocks": [{"args": [], "ops": operators}]}]}
-    return json.dumps({"base_code": {"magic": "pir", "version": 1}, "program": program}, **style).encode()
+    return paddle_json.document(operators, **style)
 
 
 @pytest.mark.parametrize(

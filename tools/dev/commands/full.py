@@ -20,6 +20,8 @@ def run(args: argparse.Namespace) -> None:
         ["parity", "--frameworks", "--slow"],
         *([["test-cuda"]] if shutil.which("nvcc") else []),
         ["test", "--sanitize"],
+        ["test", "--sanitize-threads"],
+        ["soak"],
         ["build", "--preset", targets.WINDOWS_X86_CLANG.name, "--target", "paddle_capi_whole"],
         *(["cross", name, "--test"] for name in targets.CROSS),
         ["audit", "--target", *targets.SHIPPED],
