@@ -49,8 +49,8 @@ def stopped_at_the_third_question():
 
 
 def boxes(n):
-    corners = np.arange(n, dtype=np.float32)[:, None] + np.float32([0, 0, 1, 1])
-    return [corners[None], noise(1, 1, n), np.int64([n]), np.float32([0.5])]
+    """Each is compared with all the others, and kept."""
+    return [np.tile(np.float32([0, 0, 1, 1]), (1, n, 1)), noise(1, 1, n), np.int64([n]), np.float32([1])]
 
 
 # An operator, its inputs for a size, a size that takes seconds, its attributes, and its weights.

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "core/backends/reference/pace.h"
+
 namespace oarlock::reference {
 namespace {
 
@@ -64,6 +66,7 @@ void BoxIndex::build(size_t first_leaf, size_t leaves) {
 }
 
 bool BoxIndex::search_entries(size_t first, size_t end, const Query& query) const {
+  pace(kLeafBoxes);
   for (size_t i = first; i < end; ++i) {
     const float shared = shared_area(entries_[i].box, query.box, extra_);
     if (shared < query.least_shared) continue;

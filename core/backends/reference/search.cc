@@ -189,7 +189,6 @@ void non_max_suppression(const op::NonMaxSuppression& op, const Call& call) {
     }
     std::ranges::make_heap(candidates);
     for (; !candidates.empty() && std::ssize(kept) < limit; candidates.pop_back()) {
-      pace(std::ssize(kept) + 1);
       std::ranges::pop_heap(candidates);
       const int64_t index = -candidates.back().second;
       const Box box = corners_of(boxes.data<float>() + (line / classes * count + index) * 4, op.centred);
