@@ -45,9 +45,10 @@ def test_headers_compile_before_and_after_windows_h(tree, tmp_path, standard):
 @pytest.mark.parametrize("standard", ["c++11", "c++20"])
 def test_the_cxx_wrapper_compiles_with_all_its_templates_in_use(tree, work, standard):
     client = f'#include "{PROGRAMS / "client.cc"}"\n'
-    # libstdc++ protects itself by undefining min and max, so it is read before them. MSVC's library leaves them.
+    # libstdc++ undefines min and max, so it is read before them. MinGW's windows.h, unlike Microsoft's, has them
+    # only for C.
     library = "".join(map(including, ("chrono", "functional", "stdexcept", "string", "vector")))
-    macros = f"#undef NOMINMAX\n{WINDOWS}" if tree.target.is_windows else MACROS
+    macros = WINDOWS + MACROS if tree.target.is_windows else MACROS
     texts = [including("paddle/oarlock.hpp"), f"{library}{macros}{client}#ifndef max\n#error\n#endif\n"]
     compile_each(tree, work, standard, texts)
     if tree.target.name == "linux-x64":
