@@ -64,6 +64,7 @@ class Pipeline : public Step {
 
   void run(const StepContext& context) const override {
     const size_t tasks = images_ * slices_ * shares_;
+    if (tasks == 1 && members_.size() == 1 && root().band >= height_) return run_whole(context);
     if (tasks == 1) return run_task({context, 0, {}, context.scratch, {0, height_}, {0, root().info().out.width}});
     const Workers serial;
     (is_parallel_ ? context.workers : serial).for_each(tasks, [&](size_t task, int worker) {
@@ -320,6 +321,17 @@ class Pipeline : public Step {
     const size_t slice = slices_columns_ ? height_ : ceil_div(height_, slices_);
     const size_t tallest = std::max(root().band, budget / row_bytes);
     return round_up(ceil_div(slice, ceil_div(slice, tallest)), info.row_multiple);
+  }
+
+  // One call of one stage. A tiny network would spend a sixth of its time in the general way.
+  void run_whole(const StepContext& context) const {
+    const StageInfo& info = root().info();
+    std::array<ImageView, kMaxStageInputs> inputs;
+    ImageView* view = inputs.data();
+    for (const StageInput& read : info.inputs) *view++ = ImageView::of(context.data(read.value), read.shape, 0);
+    root().stage->begin_image(context, 0, context.scratch);
+    root().stage->run({context, 0, {0, height_}, {0, info.out.width}, {}, inputs.data(),
+                       ImageView::of(context.data(info.output), info.out, 0), context.scratch});
   }
 
   void run_task(const Task& task) const {
