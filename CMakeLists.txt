@@ -30,7 +30,7 @@ find_package(Protoc 3.21...<3.22 REQUIRED)
 
 oarlock_add_part(oarlock_base core/base)
 oarlock_add_part(oarlock_graph core/graph RECURSE)
-oarlock_add_part(oarlock_import core/import DEFINES OARLOCK_WITH_LEGACY OARLOCK_WITH_ONNX OARLOCK_WITH_PADDLE OARLOCK_WITH_CAFFE
+oarlock_add_part(oarlock_import core/import SMALL DEFINES OARLOCK_WITH_LEGACY OARLOCK_WITH_ONNX OARLOCK_WITH_PADDLE OARLOCK_WITH_CAFFE
   OARLOCK_WITH_TENSORFLOW LINKS OarlockProtobuf::lite)
 if(OARLOCK_WITH_LEGACY)
   oarlock_add_part(oarlock_import_legacy core/import/legacy RECURSE SMALL TEXT)
@@ -47,7 +47,7 @@ endif()
 if(OARLOCK_WITH_TENSORFLOW)
   oarlock_add_part(oarlock_import_tensorflow core/import/tensorflow RECURSE SMALL TEXT)
 endif()
-oarlock_add_part(oarlock_passes core/passes)
+oarlock_add_part(oarlock_passes core/passes SMALL)
 oarlock_add_part(oarlock_runtime core/runtime)
 oarlock_add_part(oarlock_backends core/backends DEFINES OARLOCK_WITH_CPU)
 oarlock_add_part(oarlock_reference core/backends/reference RECURSE LINKS Eigen3::Eigen)
@@ -58,7 +58,8 @@ endif()
 add_subdirectory(core/backends/cuda)
 add_subdirectory(core/image)
 oarlock_add_part(oarlock_inspect core/inspect SMALL)
-oarlock_add_part(oarlock_capi capi RECURSE DEFINES OARLOCK_WITH_LEGACY LINKS oarlock_headers)
+oarlock_add_part(oarlock_capi capi RECURSE SMALL BUT capi/run.cc capi/tensor.cc DEFINES OARLOCK_WITH_LEGACY
+  LINKS oarlock_headers)
 
 include(Libraries)
 if(OARLOCK_BUILD_COMPANIONS)

@@ -25,12 +25,13 @@ endfunction()
 
 # Makes a part of the engine from the .cc and .proto files in `folder`.
 #   RECURSE  takes subfolders too.
-#   SMALL    optimises for size.
+#   SMALL    optimises for size,
+#   BUT      not in these files.
 #   TEXT     gives each NAME.proto a header NAME.text.h for parse_text_protobuf(), and links what that needs.
 #   DEFINES  are options that the sources see as macros, 0 or 1.
 #   LINKS    are the libraries that the sources include.
 function(oarlock_add_part target folder)
-  cmake_parse_arguments(PARSE_ARGV 2 part "RECURSE;SMALL;TEXT" "" "DEFINES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 2 part "RECURSE;SMALL;TEXT" "" "BUT;DEFINES;LINKS")
   set(glob GLOB)
   if(part_RECURSE)
     set(glob GLOB_RECURSE)
@@ -51,6 +52,7 @@ function(oarlock_add_part target folder)
   endforeach()
   if(part_SMALL AND NOT MSVC AND NOT OARLOCK_SANITIZE)
     target_compile_options(${target} PRIVATE -Os)
+    set_property(SOURCE ${part_BUT} PROPERTY COMPILE_OPTIONS -O2)
   endif()
   if(part_TEXT AND NOT TARGET oarlock_import_text)
     oarlock_add_part(oarlock_import_text core/import/text SMALL LINKS OarlockProtobuf::text)

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "core/base/float_mode.h"
@@ -76,7 +77,7 @@ bool spin_until(FunctionRef<bool()> done) {
 }  // namespace
 
 // The caller of a loop never waits for a thread to wake: each thread has a share of the tasks, whoever finishes
-// takes from the others' shares, and a thread that arrives after the loop has closed goes back to waiting.
+// takes from the others' shares, and a call that has not been answered by then is withdrawn.
 class ThreadPool {
  public:
   ThreadPool() = default;
@@ -84,14 +85,13 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
 
   ~ThreadPool() {
-    stopping_ = true;
     for (int worker = 1; worker < started_; ++worker) {
       Seat& seat = seats_[static_cast<size_t>(worker)];
       if (is_inherited()) {
         static_cast<void>(seat.sitter.release());  // Joining or destroying it would hang.
         continue;
       }
-      call(seat);
+      call(seat, State::kDismissed);
       seat.sitter->thread.join();
     }
   }
@@ -101,32 +101,31 @@ class ThreadPool {
   bool try_run(const Workers& workers, size_t tasks, Workers::Task task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     const size_t team = start(std::min(static_cast<size_t>(workers.count()), tasks));
-    const Loop loop{workers, task, team};
     for (size_t worker = 0; worker < team; ++worker) {
-      seats_[worker].next.store(tasks / team * worker + std::min(tasks % team, worker), std::memory_order_relaxed);
-      seats_[worker].end = tasks / team * (worker + 1) + std::min(tasks % team, worker + 1);
+      Seat& seat = seats_[worker];
+      seat.next.store(tasks / team * worker + std::min(tasks % team, worker), std::memory_order_relaxed);
+      seat.end = tasks / team * (worker + 1) + std::min(tasks % team, worker + 1);
+      seat.task = task;
+      seat.interruption = workers.interruption();
+      seat.team = static_cast<uint32_t>(team);
     }
-    loop_ = &loop;
-    inside_.store(kOpen, std::memory_order_release);
-    for (size_t worker = 1; worker < team; ++worker) call(seats_[worker]);
+    for (size_t worker = 1; worker < team; ++worker) call(seats_[worker], State::kCalled);
 
     work(0);
-    inside_.fetch_sub(kOpen, std::memory_order_acq_rel);
-    while (!spin_until([&] { return inside_.load(std::memory_order_acquire) == 0; })) {
-      static_cast<void>(workers.cancelled());  // Only this thread may ask the host, and the others hear its answer.
-      std::this_thread::yield();
+    for (size_t worker = 1; worker < team; ++worker) {
+      std::atomic<State>& state = seats_[worker].state;
+      if (take_call(state, State::kIdle)) continue;
+      while (!spin_until([&] { return state.load(std::memory_order_acquire) == State::kIdle; })) {
+        static_cast<void>(workers.cancelled());  // Only this thread may ask the host, and the others hear its answer.
+        std::this_thread::yield();
+      }
     }
-    loop_ = nullptr;
     busy_.store(false, std::memory_order_release);
     return true;
   }
 
  private:
-  struct Loop {
-    const Workers& workers;
-    Workers::Task task;
-    size_t team;
-  };
+  enum class State : uint8_t { kIdle, kCalled, kWorking, kDismissed };
 
   // Not std::atomic's own wait, which can miss a wake-up in MinGW's library.
   struct Sitter {
@@ -135,15 +134,23 @@ class ThreadPool {
     std::thread thread;
   };
 
+  // All that a thread needs is in one cache line, since passing a line between cores can take 200 ns.
   struct alignas(kAlignment) Seat {
     std::atomic<size_t> next{0};  // This seat's share of the tasks is [next, end).
     size_t end = 0;
-    std::atomic<uint32_t> calls{0};
-    std::atomic<bool> asleep{false};
+    std::optional<Workers::Task> task;
+    Interruption* interruption = nullptr;
+    uint32_t team = 0;
+    std::atomic<State> state = State::kIdle;
+    std::atomic<bool> asleep = false;
     std::unique_ptr<Sitter> sitter;
   };
 
-  static constexpr uint32_t kOpen = 1U << 31;
+  // A call is either answered or withdrawn, by whoever comes first.
+  static bool take_call(std::atomic<State>& state, State next) {
+    State called = State::kCalled;
+    return state.load(std::memory_order_relaxed) == called && state.compare_exchange_strong(called, next);
+  }
 
   // Returns how many of the `wanted` seats have a thread, counting the caller's.
   size_t start(size_t wanted) {
@@ -161,10 +168,11 @@ class ThreadPool {
     return std::min(wanted, static_cast<size_t>(started_));
   }
 
-  void call(Seat& seat) const {
-    ++seat.calls;
+  void call(Seat& seat, State reason) const {
+    seat.state = reason;
     if (!seat.asleep || is_inherited()) return;
     const std::scoped_lock lock(seat.sitter->mutex);
+    seat.asleep = false;
     seat.sitter->called.notify_one();
   }
 
@@ -172,50 +180,38 @@ class ThreadPool {
     const DefaultFloatMode not_the_creators;
     const FlushDenormals flush;
     Seat& seat = seats_[worker];
-    uint32_t answered = 0;
-    while (true) {
-      if (!spin_until([&] { return seat.calls.load(std::memory_order_relaxed) != answered; })) {
+    while (seat.state != State::kDismissed) {
+      if (!spin_until([&] { return seat.state.load(std::memory_order_relaxed) != State::kIdle; })) {
         std::unique_lock lock(seat.sitter->mutex);
         seat.asleep = true;
-        seat.sitter->called.wait(lock, [&] { return seat.calls != answered; });
+        // Once woken it spins again, even if that call has been withdrawn, since another is likely to follow.
+        if (seat.state == State::kIdle) seat.sitter->called.wait(lock, [&] { return !seat.asleep; });
         seat.asleep = false;
       }
-      answered = seat.calls;
-      if (stopping_) return;
-      if (!enter()) continue;
+      if (!take_call(seat.state, State::kWorking)) continue;
       // The C library allocates a thread's variables on their first use, and ends the process if it cannot.
-      Interruption* const interruption = loop_->workers.interruption();
-      if (interruption != nullptr) Interruption::assist(interruption);
-      if (worker < loop_->team) work(worker);
-      if (interruption != nullptr) Interruption::assist(nullptr);
-      inside_.fetch_sub(1, std::memory_order_release);
+      if (seat.interruption != nullptr) Interruption::assist(seat.interruption);
+      work(worker);
+      if (seat.interruption != nullptr) Interruption::assist(nullptr);
+      seat.state.store(State::kIdle, std::memory_order_release);
     }
-  }
-
-  bool enter() {
-    uint32_t inside = inside_.load(std::memory_order_relaxed);
-    while ((inside & kOpen) != 0) {
-      if (inside_.compare_exchange_weak(inside, inside + 1, std::memory_order_acquire)) return true;
-    }
-    return false;
   }
 
   void work(size_t worker) {
-    const Loop& loop = *loop_;
-    for (size_t offset = 0; offset < loop.team; ++offset) {
-      Seat& share = seats_[(worker + offset) % loop.team];
-      while (share.next.load(std::memory_order_relaxed) < share.end && !loop.workers.cancelled()) {
+    const Seat& own = seats_[worker];
+    const Workers::Task task = *own.task;
+    const Workers run(nullptr, 1, own.interruption);
+    for (size_t offset = 0, team = own.team; offset < team; ++offset) {
+      Seat& share = seats_[(worker + offset) % team];
+      while (share.next.load(std::memory_order_relaxed) < share.end && !run.cancelled()) {
         const size_t index = share.next.fetch_add(1, std::memory_order_relaxed);
-        if (index < share.end) loop.task(index, static_cast<int>(worker));
+        if (index < share.end) task(index, static_cast<int>(worker));
       }
     }
   }
 
   std::array<Seat, kMaxThreads> seats_;
-  std::atomic<uint32_t> inside_{0};  // kOpen, plus the number of pool threads in the current loop.
   std::atomic<bool> busy_{false};
-  std::atomic<bool> stopping_{false};
-  const Loop* loop_ = nullptr;
   int started_ = 1;
   int64_t process_ = process_id();
 };

@@ -330,8 +330,14 @@ class Pipeline : public Step {
     ImageView* view = inputs.data();
     for (const StageInput& read : info.inputs) *view++ = ImageView::of(context.data(read.value), read.shape, 0);
     root().stage->begin_image(context, 0, context.scratch);
-    root().stage->run({context, 0, {0, height_}, {0, info.out.width}, {}, inputs.data(),
-                       ImageView::of(context.data(info.output), info.out, 0), context.scratch});
+    root().stage->run({context,
+                       0,
+                       {0, height_},
+                       {0, info.out.width},
+                       {},
+                       inputs.data(),
+                       ImageView::of(context.data(info.output), info.out, 0),
+                       context.scratch});
   }
 
   void run_task(const Task& task) const {
