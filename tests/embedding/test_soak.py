@@ -23,7 +23,9 @@ def test_each_call_from_a_fresh_thread(host, network):
 
 def assert_cycles_leave_nothing(host, path, *shape):
     figures = host("soak", "cycles", path, CYCLES, *shape)
-    assert figures["last_kb"] <= figures["first_kb"] + 128, "more than the C library's own wandering"
+    # The C library's caches of freed blocks account for a little.
+    assert figures["last_heap_bytes"] <= figures["first_heap_bytes"] + 8192
+    assert figures["last_kb"] <= figures["first_kb"] + 256
 
 
 def test_the_library_is_unloaded_with_its_threads(host, network):

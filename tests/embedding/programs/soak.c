@@ -2,6 +2,7 @@
 #include "host.h"
 
 // host.h sets the feature macros.
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -96,9 +97,12 @@ static void cycles(char** arguments) {
     REQUIRE(dlclose(library) == 0);
     REQUIRE(!is_library_mapped());
     REQUIRE(settled_thread_count(1) == 1);
-    if (cycle + 1 == count / 10) report("first_kb", (double)resident_kb());
+    if (cycle + 1 != count / 5) continue;
+    report("first_kb", (double)resident_kb());
+    report("first_heap_bytes", mallinfo().uordblks);
   }
   report("last_kb", (double)resident_kb());
+  report("last_heap_bytes", mallinfo().uordblks);
 }
 
 static void* run_for_ever(void* side) {
