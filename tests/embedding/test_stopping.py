@@ -136,6 +136,19 @@ def test_ctrl_c_stops_a_run():
     assert_array_equal(model.run({"x": x[:4, :4]})["x40"], np.eye(4))
 
 
+def test_wrong_arguments_of_run_are_refused():
+    model, inputs = load(models.counter()), {"trips": 1}
+    for positional, keywords in [
+        ((), {}),
+        ((inputs, None), {}),
+        ((inputs,), {"inputs": inputs}),
+        ((inputs,), {"a": 1}),
+    ]:
+        with pytest.raises(TypeError):
+            model.run(*positional, **keywords)
+    assert model.run(timeout=None, inputs=inputs)["count"] == 1
+
+
 def test_wrong_timeouts_and_limits_are_refused():
     model = load(models.counter())
     with pytest.raises(TypeError):

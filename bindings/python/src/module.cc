@@ -5,8 +5,6 @@
 namespace oarlock::python {
 namespace {
 
-using namespace py::literals;
-
 py::list describe_ports(const paddle_model* model, decltype(paddle_model_input) port_at) {
   py::list ports;
   for (uint32_t i = 0; const paddle_tensor_info* info = port_at(model, i); ++i) {
@@ -73,7 +71,7 @@ py::tuple image_to_tensor(const py::array& pixels, int32_t format, const py::arr
   return py::make_tuple(mapping.scale_x, mapping.scale_y, mapping.offset_x, mapping.offset_y);
 }
 
-constexpr const char* kRunDoc = R"(run(self, inputs, *, out=None, cancel=None, timeout=None, stream=None)
+constexpr const char* kRunDoc = R"(run($self, /, inputs, *, out=None, cancel=None, timeout=None, stream=None)
 --
 
 Runs the model on a dict of arrays, and returns a dict of arrays in the order of `outputs`.
@@ -84,6 +82,35 @@ the results alone. `out` maps output names to arrays that are written in place. 
 
 A CUDA model also takes arrays on its GPU, through DLPack, and then returns DeviceArrays. With `stream`, the handle of
 a CUDA stream, it queues the work there, and does not wait for results that stay on the GPU.)";
+
+// Python calls this directly, because pybind11's matching of keywords would cost as much as a small model.
+PyObject* run(PyObject* self, PyObject* const* given, Py_ssize_t positional, PyObject* keywords) {
+  static constexpr std::array kNames = {"inputs", "out", "cancel", "timeout", "stream"};
+  try {
+    if (positional > 1) throw py::type_error("run() takes only `inputs` by position");
+    std::array<py::handle, kNames.size()> values = {positional == 1 ? given[0] : nullptr, Py_None, Py_None, Py_None,
+                                                    Py_None};
+    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+      PyObject* const keyword = PyTuple_GET_ITEM(keywords, i);
+      auto index = static_cast<size_t>(positional);
+      while (index < kNames.size() && PyUnicode_CompareWithASCIIString(keyword, kNames[index]) != 0) ++index;
+      if (index == kNames.size()) return PyErr_Format(PyExc_TypeError, "run() got an unexpected argument %R", keyword);
+      values[index] = given[positional + i];
+    }
+    const auto [inputs, out, cancel, timeout, stream] = values;
+    if (!inputs) throw py::type_error("run() needs `inputs`");
+    return py::handle(self).cast<const Model&>().run(inputs, out, cancel, timeout, stream).release().ptr();
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const py::builtin_exception& error) {
+    error.set_error();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    py::set_error(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
 
 void define_device_array(py::module_& module) {
   py::class_<DeviceArray>(module, "DeviceArray",
@@ -139,16 +166,15 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Model>(module, "Model")
       .def(py::init(&Model::from_path))
       .def(py::init(&Model::from_memory))
-      .def(
-          "run",
-          [](const Model& model, py::handle inputs, py::handle out, py::handle cancel, py::handle timeout,
-             py::handle stream) { return model.run(inputs, out, cancel, timeout, stream); },
-          "inputs"_a, py::kw_only(), "out"_a = py::none(), "cancel"_a = py::none(), "timeout"_a = py::none(),
-          "stream"_a = py::none(), kRunDoc)
       .def("close", &Model::close, "Frees the model once the runs in progress have ended. Their results stay valid.")
       .def("trim", &Model::trim, "Frees the scratch memory that the model keeps between runs.")
       .def("_describe", describe)
       .def("_steps", list_steps);
+  static PyMethodDef run_method = {"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run)),
+                                   METH_FASTCALL | METH_KEYWORDS, kRunDoc};
+  const py::type model_type = py::type::of<Model>();
+  model_type.attr("run") = py::reinterpret_steal<py::object>(
+      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(model_type.ptr()), &run_method));
 
   define_device_array(module);
   module.def("pinned_bytes", pinned_bytes);
