@@ -382,6 +382,9 @@ namespace Oarlock
         public static extern byte* PD_GetVersion();
 
         [DllImport("paddle_inference_c", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern byte* PD_GetLastError();
+
+        [DllImport("paddle_inference_c", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern void PD_TensorDestroy(IntPtr @tensor);
 
         [DllImport("paddle_inference_c", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

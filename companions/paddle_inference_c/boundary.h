@@ -1,4 +1,5 @@
-// What every exported function needs. The API has no error codes, so a failure is told where Paddle logs its own.
+// What every exported function needs. The API has no error codes, so the cause of a failure is kept for
+// PD_GetLastError.
 #pragma once
 
 #include <string>
@@ -9,6 +10,7 @@ namespace oarlock::inference {
 
 // Call it only from a catch block.
 void report_current_exception(const char* function) noexcept;
+const char* last_error_of_thread() noexcept;
 
 // Returns what `body` does, or zero if it throws.
 template <class Body>

@@ -150,5 +150,7 @@ uint64_t PD_PredictorTryShrinkMemory(PD_Predictor* predictor) {
   return 0;
 }
 
+const char* PD_GetLastError() { return last_error_of_thread(); }
+
 // Clients read the number to learn which calls exist, and that the config is theirs to destroy.
 const char* PD_GetVersion() { return "version: 3.0.0\ncommit: oarlock-" PADDLE_VERSION "\nbranch: oarlock\n"; }

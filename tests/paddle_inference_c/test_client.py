@@ -63,7 +63,7 @@ def test_narrow_indices_and_booleans():
     assert (j.tolist(), c.tolist()) == ([7, -9], [0, 1])
 
 
-def test_sequences(capfd):
+def test_sequences():
     operators = [
         files.operator("relu", {"X": "x"}, {"Out": "rows"}),
         files.operator("sequence_pool", {"X": "x"}, {"Out": "sums"}, pooltype="SUM"),
@@ -75,9 +75,9 @@ def test_sequences(capfd):
     assert rows.offsets == [[0, 2, 5]]
     np.testing.assert_allclose(sums, [x[:2].sum(0), x[2:].sum(0)], atol=1e-6)
     assert predictor.run({"x": x}) is None
-    assert "'x' needs 1-level offsets from PD_TensorSetLod" in capfd.readouterr().err
+    assert "'x' needs 1-level offsets from PD_TensorSetLod" in pd.PD_GetLastError().decode()
     assert predictor.run({"x": oarlock.Sequences(x, [[0, 2, 9]])}) is None
-    assert "offsets of 'x'" in capfd.readouterr().err
+    assert "offsets of 'x'" in pd.PD_GetLastError().decode()
 
 
 def test_offsets_that_the_model_does_not_declare_are_ignored():
@@ -168,10 +168,12 @@ def test_the_summary_says_what_will_run(calls, expected):
 def test_a_failed_creation_names_its_cause(calls, cause, capfd):
     predictor = Predictor(configured(calls))
     assert (predictor.handle, predictor.inputs) == (None, [])
-    assert re.search(f"^PD_PredictorCreate: .*{re.escape(cause)}", capfd.readouterr().err, re.MULTILINE | re.IGNORECASE)
+    assert re.search(f"^PD_PredictorCreate: .*{re.escape(cause)}", pd.PD_GetLastError().decode(), re.IGNORECASE)
+    assert capfd.readouterr() == ("", "")
 
 
-def test_mistakes_with_tensors_name_their_cause(capfd):
+def test_mistakes_with_tensors_are_printed_on_request(capfd, monkeypatch):
+    monkeypatch.setenv("GLOG_v", "1")
     predictor, untouched = Predictor(dense()), np.full(12, 5, np.int64)
     assert predictor.run({"z": X}) is None
     predictor.run({"x": X})

@@ -43,6 +43,9 @@ PD_API uint64_t PD_CALL PD_PredictorTryShrinkMemory(PD_Predictor* predictor);
 // Static text of three lines. The first is the version of Paddle whose API this is, and the second names Oarlock's.
 PD_API const char* PD_CALL PD_GetVersion(void);
 
+// Not in Paddle. Why this thread's last failed call failed, or "". The text lasts until another one fails.
+PD_API const char* PD_CALL PD_GetLastError(void);
+
 #ifdef __cplusplus
 }
 #endif
