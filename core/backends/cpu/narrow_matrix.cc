@@ -15,7 +15,7 @@ namespace {
 // these lengths over each block of depth. Rounding adds at most 14 to either, and the product stays under 2^31.
 constexpr float kRowLength = 32740;
 constexpr float kColumnLength = 65400;
-constexpr size_t kInt16BlockWords = 128;  // Deeper blocks leave fewer bits for each value.
+constexpr size_t kInt16BlockWords = 64;  // Deeper blocks leave fewer bits for each value.
 
 // Below this, a scale's inverse would overflow.
 constexpr float kLeastScale = 2e-38F;
