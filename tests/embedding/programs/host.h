@@ -13,17 +13,30 @@
 #define REQUIRE(condition) ((condition) ? (void)0 : die(__LINE__, #condition))
 #define CHECK(status) check(__LINE__, status)
 
-#define EACH_CALL(X)                                                                                                   \
-  X(status_code)                                                                                                       \
-  X(status_message)                                                                                                    \
-  X(status_destroy) X(model_load) X(model_load_from_memory) X(model_destroy) X(model_trim) X(model_threads)            \
-      X(model_merge) X(model_run) X(session_create) X(session_destroy) X(session_trim) X(session_run) X(tensor_create) \
-          X(tensor_destroy) X(tensor_data) X(tensor_element_count)
-#define DECLARE_CALL(name) __typeof__(paddle_##name)* name;
-#define FIND_CALL(name) REQUIRE((*(void**)& api.name = dlsym(library, "paddle_" #name)) != NULL);
+#define EACH_CALL(X)         \
+  X(status_code);            \
+  X(status_message);         \
+  X(status_destroy);         \
+  X(model_load);             \
+  X(model_load_from_memory); \
+  X(model_destroy);          \
+  X(model_trim);             \
+  X(model_threads);          \
+  X(model_merge);            \
+  X(model_run);              \
+  X(session_create);         \
+  X(session_destroy);        \
+  X(session_trim);           \
+  X(session_run);            \
+  X(tensor_create);          \
+  X(tensor_destroy);         \
+  X(tensor_data);            \
+  X(tensor_element_count)
+#define DECLARE_CALL(name) __typeof__(paddle_##name)* name
+#define FIND_CALL(name) REQUIRE((*(void**)& api.name = dlsym(library, "paddle_" #name)) != NULL)
 
 static struct {
-  EACH_CALL(DECLARE_CALL)
+  EACH_CALL(DECLARE_CALL);
 } api;
 
 static inline void die(int line, const char* cause) {
@@ -38,7 +51,7 @@ static inline void check(int line, paddle_status* status) {
 static inline void* open_library(void) {
   void* library = dlopen(getenv("LIBRARY"), RTLD_NOW | RTLD_LOCAL);
   if (library == NULL) die(__LINE__, dlerror());
-  EACH_CALL(FIND_CALL)
+  EACH_CALL(FIND_CALL);
   return library;
 }
 
