@@ -36,6 +36,14 @@ int32_t paddle_model_threads(const paddle_model* model) { return model ? model->
 
 int64_t paddle_model_parameter_count(const paddle_model* model) { return model ? model->model->info().parameters : 0; }
 
+const char* paddle_model_metadata(const paddle_model* model, const char* key) {
+  if (model == nullptr || key == nullptr) return nullptr;
+  for (const auto& [name, text] : model->model->info().metadata) {
+    if (name == key) return text.c_str();
+  }
+  return nullptr;
+}
+
 paddle_status* paddle_model_steps(const paddle_model* model, paddle_steps* steps) {
   return guard([&] { not_null(steps, "steps")->steps = not_null(model, "model")->model->program().steps(); });
 }

@@ -5,6 +5,7 @@
 
 #include "capi/boundary.h"
 #include "capi/handles.h"
+#include "core/base/thread_pool.h"
 #include "paddle/model.h"
 
 using namespace oarlock;
@@ -132,6 +133,20 @@ paddle_status* paddle_model_run(const paddle_model* model, const paddle_tensor* 
   return guard([&] {
     const Model& runner = *not_null(model, "model")->model;
     run(runner, runner.info(), inputs, input_count, outputs, output_count, options);
+  });
+}
+
+paddle_status* paddle_model_for_each(const paddle_model* model, uint32_t count, paddle_task_callback task,
+                                     void* context, const paddle_run_options* options) {
+  return guard([&] {
+    const int threads = not_null(model, "model")->model->info().threads;
+    not_null(task, "task");
+    const Interruption interruption(stop_conditions_of(read_struct(options, "options")));
+    const std::shared_ptr<ThreadPool> pool = threads > 1 ? shared_thread_pool() : nullptr;
+    Workers(pool.get(), threads, Interruption::current()).for_each(count, [&](size_t index, int) {
+      task(static_cast<uint32_t>(index), context);
+    });
+    check_interruption();
   });
 }
 

@@ -304,6 +304,9 @@ namespace Oarlock
         public static extern long paddle_model_parameter_count(IntPtr @model);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern byte* paddle_model_metadata(IntPtr @model, byte* @key);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_model_steps(IntPtr @model, IntPtr @steps);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -341,6 +344,9 @@ namespace Oarlock
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_model_run(IntPtr @model, IntPtr* @inputs, uint @input_count, IntPtr* @outputs, uint @output_count, paddle_run_options* @options);
+
+        [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern IntPtr paddle_model_for_each(IntPtr @model, uint @count, IntPtr @task, void* @context, paddle_run_options* @options);
 
         [DllImport("paddle_capi_shared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern IntPtr paddle_session_create(IntPtr @model, IntPtr* @session);

@@ -86,7 +86,7 @@ JAVA_TYPE(void** POINTERS, jlongArray, long[])
 
 // The calls that take structs are reached through flat.h.
 %rename("$ignore", %$isclass) "";
-%rename("$ignore", regextarget = 1) "^paddle_(session_.*|model_(load|run|find).*|image_to_tensor)$";
+%rename("$ignore", regextarget = 1) "^paddle_(session_.*|model_(load|run|find|for_each).*|image_to_tensor)$";
 
 %include "paddle/version.h"
 %include "paddle/status.h"

@@ -71,16 +71,18 @@ void log_load(const ModelFiles& files, const Model& model, std::chrono::steady_c
               std::chrono::ceil<std::chrono::milliseconds>(elapsed).count(), " ms", names);
 }
 
-std::shared_ptr<const Model> compile(Graph graph, const LoadOptions& options, std::string format,
+std::shared_ptr<const Model> compile(ImportedModel imported, const LoadOptions& options,
                                      const std::shared_ptr<Budget>& budget) {
+  Graph& graph = imported.graph;
   const LimitScope scope(*budget);
   check_fp32_layers(graph, options);
-  ModelInfo info{.format = std::move(format),
+  ModelInfo info{.format = std::move(imported.format),
                  .device = options.device,
                  .threads = 1,
                  .parameters = count_parameters(graph),
                  .inputs = describe_ports(graph, graph.inputs),
-                 .outputs = describe_ports(graph, graph.outputs)};
+                 .outputs = describe_ports(graph, graph.outputs),
+                 .metadata = std::move(imported.metadata)};
   optimize_for(options.device, graph);
   std::unique_ptr<Program> program;
   const int threads = std::min(options.threads == 0 ? available_cores() : options.threads, kMaxThreads);
@@ -114,7 +116,7 @@ std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptio
   const auto budget = std::make_shared<Budget>(options.limits);
   const LimitScope scope(*budget, files.graph().size());
   ImportedModel imported = import_model(files, {reference::evaluate, options.outputs, options.inputs});
-  auto model = compile(std::move(imported.graph), options, std::move(imported.format), budget);
+  auto model = compile(std::move(imported), options, budget);
   interruption.check();
   log_load(files, *model, std::chrono::steady_clock::now() - start);
   return model;
@@ -123,7 +125,7 @@ std::shared_ptr<const Model> load_model(const ModelFiles& files, const LoadOptio
 std::shared_ptr<const Model> compile_model(Graph graph, const LoadOptions& options, std::string format) {
   check_options(options);
   const DefaultFloatMode float_mode;
-  return compile(std::move(graph), options, std::move(format), std::make_shared<Budget>(options.limits));
+  return compile({std::move(graph), std::move(format)}, options, std::make_shared<Budget>(options.limits));
 }
 
 void check_options(const LoadOptions& options) {

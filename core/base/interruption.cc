@@ -38,7 +38,8 @@ Interruption::Interruption(const StopConditions& conditions) : conditions_(condi
   if (conditions.timeout_ms > 0) deadline_ = steady_clock::now() + milliseconds(conditions.timeout_ms);
   const bool can_stop =
       conditions.cancelled != nullptr || conditions.should_stop != nullptr || conditions.timeout_ms > 0;
-  outer_ = std::exchange(state.interruption, can_stop ? this : nullptr);
+  // Without conditions of its own, a call within paddle_model_for_each obeys those of the loop.
+  outer_ = std::exchange(state.interruption, can_stop ? this : state.interruption);
 }
 
 Interruption::~Interruption() { state.interruption = outer_; }

@@ -52,7 +52,10 @@ ImportedModel import_model(const ModelFiles& files, [[maybe_unused]] const Impor
       fail(ErrorCode::kInvalidArgument, quote(graph.name()),
            " is an ONNX model, which names its own external data; it takes no weights file");
     }
-    return import_as("ONNX", [&] { return import_onnx(files, options); });
+    Metadata metadata;
+    ImportedModel imported = import_as("ONNX", [&] { return import_onnx(files, options, metadata); });
+    imported.metadata = std::move(metadata);
+    return imported;
   }
 #endif
 #if OARLOCK_WITH_CAFFE

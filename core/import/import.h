@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/graph/graph.h"
@@ -18,9 +19,13 @@ struct ImportOptions {
   std::vector<std::string> inputs = {};
 };
 
+// Keys and their texts.
+using Metadata = std::vector<std::pair<std::string, std::string>>;
+
 struct ImportedModel {
   Graph graph;
   std::string format;  // Such as "ONNX" or "Paddle ProgramDesc".
+  Metadata metadata = {};
 };
 
 // Recognises the format by content. The graph keeps no reference to the files. One error lists every

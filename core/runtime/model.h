@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/base/limits.h"
@@ -27,6 +28,7 @@ struct ModelInfo {
   int64_t parameters = 0;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  std::vector<std::pair<std::string, std::string>> metadata = {};
 };
 
 // A loaded model. It is immutable, and any number of threads may use it at once.

@@ -73,6 +73,40 @@ struct Dense {
   }
 };
 
+TEST_CASE("an ONNX model keeps its metadata") {
+  const Model model = load(dense_model() + field(14, field(1, "key") + field(2, "two\nlines")));
+  CHECK(std::string(paddle_model_metadata(model.get(), "key")) == "two\nlines");
+  CHECK(paddle_model_metadata(model.get(), "other") == nullptr);
+  CHECK(paddle_model_metadata(model.get(), nullptr) == nullptr);
+}
+
+TEST_CASE_METHOD(Dense, "a loop runs each task once, and its token stops the runs within it") {
+  std::vector<int> calls(100);
+  const auto count = [](uint32_t index, void* context) { ++static_cast<int*>(context)[index]; };
+  succeeds(paddle_model_for_each(model.get(), 100, count, calls.data(), nullptr));
+  CHECK(calls == std::vector<int>(100, 1));
+  fails(paddle_model_for_each(model.get(), 1, nullptr, nullptr, nullptr), "task");
+
+  struct Nested {
+    const paddle_model* model;
+    paddle_task_callback count;
+    paddle_cancel_token* token = nullptr;
+    paddle_status* status = nullptr;
+    int calls = 0;
+  } nested = {model.get(), count};
+  succeeds(paddle_cancel_token_create(&nested.token));
+  const auto cancel_and_loop = [](uint32_t, void* context) {
+    Nested& inner = *static_cast<Nested*>(context);
+    paddle_cancel_token_cancel(inner.token);
+    inner.status = paddle_model_for_each(inner.model, 1, inner.count, &inner.calls, nullptr);
+  };
+  const paddle_run_options options = {.struct_size = sizeof options, .cancel_token = nested.token};
+  fails(paddle_model_for_each(model.get(), 1, cancel_and_loop, &nested, &options), "cancelled", PADDLE_CODE_CANCELLED);
+  fails(nested.status, "cancelled", PADDLE_CODE_CANCELLED);
+  CHECK(nested.calls == 0);
+  paddle_cancel_token_destroy(nested.token);
+}
+
 TEST_CASE_METHOD(Dense, "a model describes itself") {
   CHECK(std::string(paddle_version()) == PADDLE_VERSION);
   CHECK(std::string(paddle_model_format(model.get())) == "ONNX");

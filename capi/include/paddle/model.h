@@ -26,6 +26,9 @@ typedef struct paddle_cancel_token paddle_cancel_token;
 // It may use the library, but not the handles of that call unless they are const. It must not throw.
 typedef int32_t(PD_CALL* paddle_stop_callback)(void* context);
 
+// One task of paddle_model_for_each. It must not throw.
+typedef void(PD_CALL* paddle_task_callback)(uint32_t index, void* context);
+
 typedef struct paddle_model_options {
   uint32_t struct_size;
   int32_t threads;        // The most that one run uses. 0 means the cores that this process may use.
@@ -106,6 +109,9 @@ PD_API const char* PD_CALL paddle_model_device(const paddle_model* model);
 PD_API int32_t PD_CALL paddle_model_threads(const paddle_model* model);
 PD_API int64_t PD_CALL paddle_model_parameter_count(const paddle_model* model);
 
+// The text under `key` in an ONNX model's metadata_props, or NULL.
+PD_API const char* PD_CALL paddle_model_metadata(const paddle_model* model, const char* key);
+
 // Replaces the contents of `steps` with what the model was compiled to.
 PD_API paddle_status* PD_CALL paddle_model_steps(const paddle_model* model, paddle_steps* steps);
 
@@ -141,6 +147,14 @@ PD_API const int64_t* PD_CALL paddle_tensor_info_shape(const paddle_tensor_info*
 PD_API paddle_status* PD_CALL paddle_model_run(const paddle_model* model, const paddle_tensor* const* inputs,
                                                uint32_t input_count, paddle_tensor** outputs, uint32_t output_count,
                                                const paddle_run_options* options);
+
+// Calls `task` with each index below `count`, side by side on the model's threads, and returns when all have ended.
+// Many small runs go faster so than one after another. A run within a task keeps to that task's thread, unless the
+// threads are otherwise idle. Of `options`, which may be NULL, only the ways to stop are used: they end the loop, and
+// any call within it that has none of its own.
+PD_API paddle_status* PD_CALL paddle_model_for_each(const paddle_model* model, uint32_t count,
+                                                    paddle_task_callback task, void* context,
+                                                    const paddle_run_options* options);
 
 PD_API paddle_status* PD_CALL paddle_session_create(const paddle_model* model, paddle_session** session);
 PD_API void PD_CALL paddle_session_destroy(paddle_session* session);

@@ -83,7 +83,7 @@ bool is_onnx(const Blob& blob) {
   return head.size() == 2 || kNextTags.find(head[2]) != std::string_view::npos;
 }
 
-Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
+Graph import_onnx(const ModelFiles& files, const ImportOptions& options, Metadata& metadata) {
   MessageArena arena;
   auto& model = arena.make<onnx_proto::Model>();
   onnx::read_model(files.graph(), model);
@@ -119,6 +119,7 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options) {
     const Term output = scope.find(name);
     region.builder().add_output(name, output.id(), declared_type(source, name, output.type()));
   }
+  for (const auto& property : model.metadata_props()) metadata.emplace_back(property.key(), property.value());
   return std::move(region.graph());
 }
 

@@ -8,6 +8,6 @@ namespace oarlock {
 // Decides from the first bytes, so a truncated model is still recognised.
 bool is_onnx(const Blob& blob);
 
-Graph import_onnx(const ModelFiles& files, const ImportOptions& options);
+Graph import_onnx(const ModelFiles& files, const ImportOptions& options, Metadata& metadata);
 
 }  // namespace oarlock
