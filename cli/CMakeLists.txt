@@ -12,7 +12,8 @@ file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
 add_executable(oarlock_cli ${sources} ${commands})
 target_include_directories(oarlock_cli PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(oarlock_cli PRIVATE
-  paddle_capi_shared Threads::Threads CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB libjpeg-turbo::turbojpeg)
+  paddle_capi_shared paddle_ocr Threads::Threads CLI11::CLI11 nlohmann_json::nlohmann_json
+  PNG::PNG ZLIB::ZLIB libjpeg-turbo::turbojpeg)
 oarlock_link_cxx_runtime_statically(oarlock_cli)
 set_target_properties(oarlock_cli PROPERTIES OUTPUT_NAME oarlock INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/oarlock")
 if(NOT MSVC)

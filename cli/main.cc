@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/commands.h"
+#include "cli/commands/ocr.h"
 #include "cli/console.h"
 #include "cli/files.h"
 #include "cli/text.h"
@@ -185,6 +186,39 @@ void add_check(CLI::App& app, Options& options) {
       ->capture_default_str();
 }
 
+void add_ocr(CLI::App& app, OcrOptions& options) {
+  CLI::App& command = *app.add_subcommand("ocr", "Read the text in pictures with PP-OCR models");
+  command.footer(footer_with({"ocr page.png --det det.onnx --rec rec.onnx --dict dict.txt --draw boxes.png",
+                              "ocr photos --det det.onnx --cls cls.onnx --rec rec.onnx --dict dict.txt --json"}));
+  command.add_option("PICTURE", options.pictures, "A PNG or JPEG file, or a folder of them")->required();
+  command.add_option("--det", options.detection, "The detection model")->envname("OARLOCK_OCR_DET");
+  command.add_option("--cls", options.orientation, "The orientation model, for lines that are upside down")
+      ->envname("OARLOCK_OCR_CLS");
+  command.add_option("--rec", options.recognition, "The recognition model")->envname("OARLOCK_OCR_REC")->required();
+  command.add_option("--dict", options.dictionary, "Its dictionary, unless that is in its metadata or inference.yml")
+      ->envname("OARLOCK_OCR_DICT");
+  command.add_flag("--line", options.is_one_line, "Read each picture as one line, with no detection");
+  command.add_option("--draw", options.drawing, "Draw the boxes into this picture, or for a folder into this folder");
+  command.add_flag("--json", options.is_json, "Report as JSON, with boxes and scores");
+  paddle_ocr_options& settings = options.settings;
+  command.add_option("-t,--threads", settings.threads, "The most that one picture uses (default: every core)");
+  command.add_option("--device", options.device, "cpu, cuda, cuda:N, onednn or reference")->capture_default_str();
+  command.add_option("--precision", options.precision, "fp32, or a less exact one")->capture_default_str();
+  command.option_defaults()->group("TUNING");
+  command.add_option("--max-side", settings.max_side, "Shrink a longer side to this for the detector (default: 4000)");
+  command.add_option("--min-side", settings.min_side, "Enlarge a shorter side to this for the detector");
+  command.add_option("--pixel-threshold", settings.pixel_threshold,
+                     "The probability that a pixel needs (default: 0.3)");
+  command.add_option("--box-threshold", settings.box_threshold, "The mean that a box needs (default: 0.6)");
+  command.add_option("--unclip-ratio", settings.unclip_ratio, "How far boxes grow (default: 1.5)");
+  command.add_option_function<float>(
+      "--min-score", [&settings](float score) { settings.min_score = score == 0 ? -1 : score; },
+      "Leave out lines with a lower score (default: 0.5)");
+  command.add_option("--line-height", settings.line_height, "The recogniser's height (default: the model's, or 48)");
+  command.add_option("--batch-size", settings.batch_size, "How many lines are padded to one width (default: 6)");
+  command.callback([&options] { outcome = ocr(options); });
+}
+
 void add_merge(CLI::App& app, Options& options) {
   CLI::App& command =
       add_command(app, "merge", "Write a model's files into one", {"merge model.onnx -o model.merged"}, options, merge);
@@ -218,6 +252,8 @@ int main(int argc, char** argv) {
     });
     for (const auto add : {add_inspect, add_run, add_bench, add_profile, add_check, add_merge, add_doctor})
       add(app, options);
+    OcrOptions ocr_options;
+    add_ocr(app, ocr_options);
     try {
       app.parse(argc, app.ensure_utf8(argv));
     } catch (const CLI::ParseError& error) {

@@ -1,5 +1,6 @@
 add_subdirectory(classify)
 add_subdirectory(faces)
+add_subdirectory(ocr)
 add_subdirectory(phone)
 add_subdirectory(legacy)
 

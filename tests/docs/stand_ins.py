@@ -12,6 +12,7 @@ import oarlock
 from tests.bindings import programs
 from tests.formats import caffe
 from tests.legacy import networks
+from tests.ocr import toys
 from tests.onnx import graphs
 from tests.support import paddle_files
 from tools.dev.paths import BUILD, ROOT
@@ -39,7 +40,7 @@ def write(folder):
     for name in ("app.c", "main.c"):
         (folder / name).write_text(PROGRAM)
     paddle_files.write(folder / "folder", {"saved_model.pbtxt": SAVED_MODEL.encode()})
-    for writer in (_pictures, _onnx, _paddle, _caffe, _legacy):
+    for writer in (_pictures, _onnx, _paddle, _caffe, _legacy, toys.write):
         writer(folder)
 
 

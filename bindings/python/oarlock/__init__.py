@@ -24,6 +24,7 @@ from oarlock._image import ImageMapping, image_to_tensor
 from oarlock._log import set_log_callback
 from oarlock._model import Model, Step, TensorInfo, merge
 from oarlock._native import CancelToken, DeviceArray
+from oarlock._ocr import Ocr, TextLine
 from oarlock._pinned import pinned_zeros
 from oarlock._sequences import Sequences
 
@@ -40,10 +41,12 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidModelError",
     "Model",
+    "Ocr",
     "OutOfMemoryError",
     "Sequences",
     "Step",
     "TensorInfo",
+    "TextLine",
     "UnsupportedError",
     "__version__",
     "get_include",

@@ -64,12 +64,7 @@ def image_to_tensor(
         layout, channel_order: Those of `batch`.
         mean, scale, pad: One number, or one for each channel of `batch`. `pad` is a pixel value.
     """
-    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
-        raise InvalidArgumentError("a Pillow image must be in mode L, RGB or RGBA; call its convert method")
-    pixels = _rows_of_pixels(np.asarray(image))
-    formats = _FORMATS_BY_CHANNELS[pixels.shape[2]]
-    if format is not None and format not in formats:
-        raise InvalidArgumentError(f"a picture of {pixels.shape[2]} channels is one of {formats}, not {format!r}")
+    pixels, code = pixels_and_format(image, format)
     if not (isinstance(batch, np.ndarray) and batch.dtype in _BATCH_TYPES and batch.flags.carray):
         raise InvalidArgumentError("batch must be a writable, contiguous numpy array of float32 or uint8")
     if not 0 <= slot <= _LARGEST_INT32:
@@ -82,8 +77,18 @@ def image_to_tensor(
         _index(channel_order, "channel_order"),
     ]
     values = [*_per_channel(mean, "mean"), *_per_channel(scale, "scale"), *_per_channel(pad, "pad")]
-    code = _index(format or formats[0], "format")
     return ImageMapping(*_native.image_to_tensor(pixels, code, batch, slot, [x, y, width, height, *choices], values))
+
+
+def pixels_and_format(image: ArrayLike, format: PixelFormat | None) -> tuple[NDArray[np.uint8], int]:
+    """A picture as the extension module takes it."""
+    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
+        raise InvalidArgumentError("a Pillow image must be in mode L, RGB or RGBA; call its convert method")
+    pixels = _rows_of_pixels(np.asarray(image))
+    formats = _FORMATS_BY_CHANNELS[pixels.shape[2]]
+    if format is not None and format not in formats:
+        raise InvalidArgumentError(f"a picture of {pixels.shape[2]} channels is one of {formats}, not {format!r}")
+    return pixels, _index(format or formats[0], "format")
 
 
 def _rows_of_pixels(array: NDArray[Any]) -> NDArray[np.uint8]:

@@ -29,6 +29,7 @@ def _load() -> ctypes.CDLL:
     found = library.paddle_version().decode()
     if found != __version__:
         raise ImportError(f"the oarlock package is version {__version__}, but the {name} it met is version {found}")
+    ctypes.CDLL(str(PACKAGE / "lib" / name.replace("paddle_capi_shared", "paddle_ocr")))
     return library
 
 

@@ -114,4 +114,14 @@ inline py::object to_python(Owned<paddle_tensor> tensor, const Port& port, int32
   return to_array(std::move(tensor), port.dtype);
 }
 
+// oarlock._image has checked that the pixels are laid out as the library wants.
+inline paddle_image image_of(const py::array& pixels, int32_t format) {
+  return {sizeof(paddle_image),
+          format,
+          pixels.data(),
+          static_cast<int32_t>(pixels.shape(1)),
+          static_cast<int32_t>(pixels.shape(0)),
+          static_cast<int32_t>(pixels.strides(0))};
+}
+
 }  // namespace oarlock::python

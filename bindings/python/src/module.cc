@@ -1,6 +1,7 @@
 // oarlock._native. It is one translation unit, because each one that includes pybind11 is slow to compile.
 #include "bindings/python/src/log.h"
 #include "bindings/python/src/model.h"
+#include "bindings/python/src/ocr.h"
 
 namespace oarlock::python {
 namespace {
@@ -54,12 +55,7 @@ void merge(const std::string& path, const std::optional<std::string>& weights, c
 // oarlock._image has checked that both arrays are laid out as the library wants.
 py::tuple image_to_tensor(const py::array& pixels, int32_t format, const py::array& batch, uint32_t slot,
                           std::array<int32_t, 8> settings, std::array<float, 9> values) {
-  const paddle_image image = {sizeof image,
-                              format,
-                              pixels.data(),
-                              static_cast<int32_t>(pixels.shape(1)),
-                              static_cast<int32_t>(pixels.shape(0)),
-                              static_cast<int32_t>(pixels.strides(0))};
+  const paddle_image image = image_of(pixels, format);
   const auto [x, y, width, height, fit, filter, layout, order] = settings;
   paddle_image_options options = {sizeof options, x, y, width, height, fit, filter, layout, order};
   std::copy_n(&values[0], 3, options.mean);
@@ -177,6 +173,7 @@ PYBIND11_MODULE(_native, module) {
       PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(model_type.ptr()), &run_method));
 
   define_device_array(module);
+  define_ocr(module);
   module.def("pinned_bytes", pinned_bytes);
   module.def("merge", merge);
   module.def("set_log_callback", set_log_callback);

@@ -27,6 +27,7 @@ def assemble(bundle: Path, native: Path, every: Path, oldest: Path) -> None:
     binaries = {
         **{f"oarlock/{file.name}": file for file in package.glob("_native*.so")},
         "oarlock/lib/libpaddle_capi_shared.so": native / "lib" / "libpaddle_capi_shared.so",
+        "oarlock/lib/libpaddle_ocr.so": native / "lib" / "libpaddle_ocr.so",
         f"oarlock/lib/{MODULE}": every / "lib" / MODULE,
         f"compute75/{MODULE}": oldest / "lib" / MODULE,
         "bin/test_backends": native / "bin" / "test_backends",
