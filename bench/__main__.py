@@ -62,6 +62,7 @@ def parse_arguments() -> argparse.Namespace:
         ("bindings", "each feature through each interface"),
         ("command-line", "each command from start to exit"),
         ("paddle-inference", "the PD_* calls beside the C API and Paddle Inference"),
+        ("ocr", "reading pages beside RapidOCR"),
         ("pictures", "preprocessing beside OpenCV"),
     ):
         parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")
