@@ -25,7 +25,7 @@ PICTURES: dict[str, Callable[[], Image.Image]] = {
     "page.png": lambda: Image.open(trained("images/ocr/page.png")),
     "label": lambda: pages.render(320, 96, 24, seed=1),
     "receipt": lambda: pages.turned(pages.render(420, 640, 20, seed=2, columns=2), 3),
-    "letter": lambda: pages.render(1240, 880, 28, seed=3),
+    "letter": lambda: pages.render(1240, 560, 28, seed=3),
 }
 ENGINES = ("onnxruntime", "openvino")
 

@@ -19,6 +19,8 @@ Orienter::Orienter(const Source& source, const Settings& settings) : network_("o
   const bool is_configured = shorter > 0 && longer <= 4 * kMostLineHeight;
   is_picture_classifier_ = is_configured || network_.declared_size() == kPictureClassifierSize;
   if (is_picture_classifier_) size_ = is_configured ? configured : kPictureClassifierSize;
+  const Size declared = network_.declared_size();
+  if (declared.width != 0 && declared.height != 0 && !network_.accepts(size_)) size_ = declared;
   run(Floats(1, size_));  // A model of another kind is refused now, not at the first picture.
 }
 

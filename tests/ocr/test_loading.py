@@ -137,7 +137,9 @@ def test_models_that_take_only_one_size():
         axis.dim_value = size
     onnx.save(detector, "det.onnx")
     onnx.save(with_output_reshaped(toys.recogniser(48, "48, 400"), [1, 100, 5]), "rec.onnx")
-    assert [line.text for line in oarlock.Ocr("det.onnx", "rec.onnx", "dict.txt").read(toys.page())] == toys.PAGE_TEXT
+    onnx.save(toys.orienter(32, 100), "cls.onnx")
+    ocr = oarlock.Ocr("det.onnx", "rec.onnx", "dict.txt", orientation="cls.onnx")
+    assert [line.text for line in ocr.read(toys.page())] == toys.PAGE_TEXT
 
 
 def test_the_first_generation_gives_labels_and_then_rows_of_probabilities():

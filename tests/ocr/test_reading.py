@@ -144,6 +144,8 @@ def test_a_read_can_be_stopped():
     token.cancel()
     with pytest.raises(oarlock.CancelledError):
         ocr.read(toys.page(), cancel=token)
+    with pytest.raises(TimeoutError):
+        ocr.read(np.tile(toys.page(), (20, 10, 1)), timeout=0.002)
     assert texts(ocr.read(toys.page())) == PAGE_TEXT
 
 

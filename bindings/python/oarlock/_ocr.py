@@ -82,15 +82,16 @@ class Ocr:
         *,
         format: PixelFormat | None = None,
         cancel: _native.CancelToken | None = None,
+        timeout: float | None = None,
     ) -> list[TextLine]:
         """The lines of a picture, from top to bottom and then from left to right.
 
         Args:
             image: uint8 pixels of shape (height, width) or (height, width, channels), such as a Pillow image.
             format: The order of the picture's channels. The default is "gray", "rgb" or "rgba"; OpenCV's is "bgr".
-            cancel: As for Model.run.
+            cancel, timeout: As for Model.run.
         """
-        return [TextLine(*row) for row in self._native.read(*pixels_and_format(image, format), cancel)]
+        return [TextLine(*row) for row in self._native.read(*pixels_and_format(image, format), cancel, timeout)]
 
     def trim(self) -> None:
         """Frees the scratch memory that reads leave behind, which grows with the largest picture."""

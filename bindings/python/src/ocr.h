@@ -33,11 +33,11 @@ class Ocr {
     ocr_.reset(ocr, paddle_ocr_destroy);
   }
 
-  py::list read(const py::array& pixels, int32_t format, const CancelToken* cancel) const {
+  py::list read(const py::array& pixels, int32_t format, py::handle cancel, py::handle timeout) const {
     const std::shared_ptr<paddle_ocr> ocr = handle();
     const paddle_image image = image_of(pixels, format);
     paddle_run_options options = {sizeof options};
-    options.cancel_token = cancel ? cancel->get() : nullptr;
+    set_stop_conditions(options, cancel, timeout);
     paddle_ocr_lines* lines = nullptr;
     check_without_gil([&] { return paddle_ocr_read(ocr.get(), &image, &options, &lines); });
     const std::unique_ptr<paddle_ocr_lines, decltype(&paddle_ocr_lines_destroy)> owner(lines, paddle_ocr_lines_destroy);
