@@ -21,7 +21,8 @@ internal static unsafe class Library
         if (!isLoaded)
         {
 #if !NET
-            PreloadForThisProcess();
+            PreloadForThisProcess("paddle_capi_shared");
+            PreloadForThisProcess("paddle_ocr");
 #endif
             CheckVersion();
         }
@@ -79,7 +80,7 @@ internal static unsafe class Library
 #if !NET
     // .NET Framework and Mono know nothing of runtimes/, and an AnyCPU program learns its width only now. DllImport
     // takes a library of its name that is already loaded. If none is here, its own search applies.
-    private static void PreloadForThisProcess()
+    private static void PreloadForThisProcess(string name)
     {
         bool isWindows = Environment.OSVersion.Platform == PlatformID.Win32NT;
         string processor =
@@ -90,7 +91,7 @@ internal static unsafe class Library
             "runtimes",
             (isWindows ? "win-" : "linux-") + processor.ToLowerInvariant(),
             "native",
-            isWindows ? "paddle_capi_shared.dll" : "libpaddle_capi_shared.so");
+            isWindows ? $"{name}.dll" : $"lib{name}.so");
         if (!System.IO.File.Exists(path)) return;
         const int RTLD_NOW = 2;
         _ = isWindows ? LoadLibraryW(path) : dlopen(Encode(path), RTLD_NOW);

@@ -44,15 +44,7 @@ public sealed unsafe partial class Tensor
         IntPtr topRow, PixelKind kind, int width, int height,
         ImageOptions? options = null, int stride = 0, int slot = 0)
     {
-        var image = new paddle_image
-        {
-            struct_size = (uint)sizeof(paddle_image),
-            format = (int)kind,
-            pixels = (void*)topRow,
-            width = width,
-            height = height,
-            stride = stride,
-        };
+        paddle_image image = ToImage(topRow, kind, width, height, stride);
         paddle_image_options settings = (options ?? new ImageOptions()).ToNative();
         var mapping = new paddle_image_mapping { struct_size = (uint)sizeof(paddle_image_mapping) };
         using NativeHandle.Lease batch = Handle.Borrow();
@@ -60,8 +52,18 @@ public sealed unsafe partial class Tensor
         return new ImageMapping(mapping.scale_x, mapping.scale_y, mapping.offset_x, mapping.offset_y);
     }
 
+    internal static paddle_image ToImage(IntPtr topRow, PixelKind kind, int width, int height, int stride) => new()
+    {
+        struct_size = (uint)sizeof(paddle_image),
+        format = (int)kind,
+        pixels = (void*)topRow,
+        width = width,
+        height = height,
+        stride = stride,
+    };
+
     // The library checks the sizes against each other, but cannot know how long the array is.
-    private static IntPtr TopRow(byte* first, int length, PixelKind kind, int width, int height, int stride)
+    internal static IntPtr TopRow(byte* first, int length, PixelKind kind, int width, int height, int stride)
     {
         long rowBytes = (long)width * (kind == PixelKind.Gray ? 1 : kind is PixelKind.Rgb or PixelKind.Bgr ? 3 : 4);
         long lastRow = (stride == 0 ? Math.Min(rowBytes, int.MaxValue) : Math.Abs((long)stride)) * (height - 1L);

@@ -21,10 +21,13 @@ add_custom_command(OUTPUT "${generated}/wrapper.c" ${generated_java}
 add_library(oarlock_jni SHARED "${generated}/wrapper.c")
 target_include_directories(oarlock_jni PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(oarlock_jni PRIVATE Oarlock::shared JNI::JNI)
-set_target_properties(oarlock_jni PROPERTIES
+add_library(oarlock_ocr_jni SHARED ocr.c)
+target_link_libraries(oarlock_ocr_jni PRIVATE Oarlock::ocr JNI::JNI)
+set_target_properties(oarlock_jni oarlock_ocr_jni PROPERTIES
   C_STANDARD 99 C_VISIBILITY_PRESET hidden BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 if(ANDROID)
   target_link_options(oarlock_jni PRIVATE LINKER:-z,max-page-size=16384)
+  target_link_options(oarlock_ocr_jni PRIVATE LINKER:-z,max-page-size=16384)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Bound lazily, it loads beside a library of any version, and can then say which that is.
   target_link_options(oarlock_jni PRIVATE LINKER:-z,lazy)
@@ -35,7 +38,8 @@ string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" platform)
 string(REPLACE x86_64 amd64 platform "${platform}")
 set(contents "${PROJECT_BINARY_DIR}/contents")
 set(native "${contents}/org/oarlock/native/${platform}")
-set(libraries "$<TARGET_FILE:oarlock_jni>" "$<TARGET_FILE:Oarlock::shared>")
+set(libraries "$<TARGET_FILE:oarlock_jni>" "$<TARGET_FILE:Oarlock::shared>"
+  "$<TARGET_FILE:oarlock_ocr_jni>" "$<TARGET_FILE:Oarlock::ocr>")
 set(licences "${PROJECT_SOURCE_DIR}/../../LICENSE" ${OARLOCK_NOTICES})
 file(GLOB sources CONFIGURE_DEPENDS src/org/oarlock/*.java)
 add_custom_command(OUTPUT oarlock.jar

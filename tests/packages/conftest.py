@@ -5,6 +5,7 @@ import pytest
 
 from tests.bindings import models, programs
 from tests.formats.test_tensorflow import CHAIN
+from tests.ocr import toys
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +18,7 @@ def model_folder(tmp_path_factory):
     (folder / "chain.pbtxt").write_text(CHAIN)
     shutil.copy(programs.DEMO_MODEL, folder)
     shutil.copy(programs.DEMO_PICTURE, folder)
+    toys.write(folder)
     return folder
 
 
@@ -35,6 +37,7 @@ def model_folder(tmp_path_factory):
         "TimesOut",
         "TakesOptions",
         "LogsAndTrims",
+        "ReadsText",
     ]
 )
 def check(request):

@@ -6,6 +6,7 @@ import oarlock
 import pytest
 
 from tests.bindings import cases, programs
+from tests.ocr import toys
 from tools.dev import dotnet
 from tools.dev.paths import ROOT
 
@@ -63,6 +64,11 @@ def test_the_guide(package, model_folder, tmp_path):
     assert output_of(program, cwd=model_folder) == "".join(programs.snippets("csharp.md", "text"))
 
 
+def test_the_ocr_guide(package, model_folder, tmp_path):
+    (tmp_path / "Program.cs").write_text("".join(programs.snippets("ocr.md", "csharp")))
+    assert output_of(dotnet.build_program(package, tmp_path, []), cwd=model_folder).splitlines() == toys.PAGE_TEXT
+
+
 def test_the_package_has_documentation(package):
     assert {"lib/net10.0/Oarlock.xml", "lib/netstandard2.0/Oarlock.xml"} <= set(zipfile.ZipFile(package).namelist())
 
@@ -78,7 +84,11 @@ def test_every_runtime_gets_a_library_for_its_processor(tmp_path):
 
     assert {name: machine(name) for name in archive.namelist() if name.startswith("runtimes/")} == {
         "runtimes/linux-x64/native/libpaddle_capi_shared.so": 62,
+        "runtimes/linux-x64/native/libpaddle_ocr.so": 62,
         "runtimes/linux-arm64/native/libpaddle_capi_shared.so": 183,
+        "runtimes/linux-arm64/native/libpaddle_ocr.so": 183,
         "runtimes/win-x64/native/paddle_capi_shared.dll": 0x8664,
+        "runtimes/win-x64/native/paddle_ocr.dll": 0x8664,
         "runtimes/win-x86/native/paddle_capi_shared.dll": 0x14C,
+        "runtimes/win-x86/native/paddle_ocr.dll": 0x14C,
     }

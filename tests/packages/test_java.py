@@ -6,6 +6,7 @@ import oarlock
 import pytest
 
 from tests.bindings import cases, programs
+from tests.ocr import toys
 from tools.dev import java
 from tools.dev.paths import ROOT
 
@@ -50,12 +51,22 @@ def test_the_sample(command, model_folder):
     assert len(lines) == 5 and lines[0].startswith("7 ")
 
 
-def test_the_guide(jar, model_folder, tmp_path):
-    lines = "".join(programs.snippets("java.md", "java")).splitlines()
+def output_of_snippets(snippets, jar, model_folder, tmp_path):
+    lines = "".join(snippets).splitlines()
     imports, body = ("\n".join(line for line in lines if line.startswith("import ") == kind) for kind in (True, False))
     (tmp_path / "Guide.java").write_text(f"{imports}\nclass Guide {{ void main() throws Exception {{\n{body}\n}} }}")
     guide = java.build_program(jar, tmp_path, [tmp_path / "Guide.java"])
-    assert programs.output_of(*guide, "Guide", cwd=model_folder) == "".join(programs.snippets("java.md", "text"))
+    return programs.output_of(*guide, "-Dstdout.encoding=UTF-8", "Guide", cwd=model_folder)
+
+
+def test_the_guide(jar, model_folder, tmp_path):
+    printed = output_of_snippets(programs.snippets("java.md", "java"), jar, model_folder, tmp_path)
+    assert printed == "".join(programs.snippets("java.md", "text"))
+
+
+def test_the_ocr_guide(jar, model_folder, tmp_path):
+    printed = output_of_snippets(programs.snippets("ocr.md", "java"), jar, model_folder, tmp_path)
+    assert printed.splitlines() == toys.PAGE_TEXT
 
 
 def test_the_jar_uses_only_classes_that_android_21_has(jar):

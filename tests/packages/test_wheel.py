@@ -6,6 +6,7 @@ import pytest
 
 from tests.bindings import cases, programs
 from tests.bindings.test_cases import DRIVERS
+from tests.ocr import toys
 from tools.dev import wheel
 from tools.dev.paths import PYTHON, ROOT
 
@@ -67,6 +68,14 @@ def test_nothing_is_loaded_from_outside_the_package_and_the_system(scripts):
 
 def test_the_demo_model_runs(scripts, model_folder):
     check_demo(scripts, model_folder)
+
+
+def test_the_package_and_its_command_read_text(scripts, model_folder):
+    script = "import oarlock, PIL.Image; ocr = oarlock.Ocr('det.onnx', 'rec.onnx', 'dict.txt')\n"
+    script += "print(len(ocr.read(PIL.Image.open('page.png'))))"
+    assert output_of(scripts / "python", "-c", script, cwd=model_folder) == "3\n"
+    arguments = ("ocr", "page.png", "--det", "det.onnx", "--rec", "rec.onnx", "--dict", "dict.txt")
+    assert output_of(scripts / "oarlock", *arguments, cwd=model_folder).splitlines() == toys.PAGE_TEXT
 
 
 def test_a_c_program_builds_against_the_wheel(scripts, tmp_path):

@@ -45,10 +45,11 @@ def pack(runtimes: Sequence[str], destination: Path) -> Path:
     shutil.rmtree(work, ignore_errors=True)
     for runtime in runtimes:
         target = targets.SHIPPED[RUNTIMES[runtime]]
-        library = "bin/paddle_capi_shared.dll" if target.is_windows else "lib/libpaddle_capi_shared.so"
         folder = work / "runtimes" / runtime / "native"
         folder.mkdir(parents=True)
-        shutil.copy(cross.install(target.name) / library, folder)
+        installed = cross.install(target.name)
+        for name in ("paddle_capi_shared", "paddle_ocr"):
+            shutil.copy(installed / (f"bin/{name}.dll" if target.is_windows else f"lib/lib{name}.so"), folder)
         (work / "runtimes" / f"THIRD_PARTY_NOTICES.{runtime}.txt").write_text(notices.text(target), encoding="utf-8")
     version = generator.read_api().strings["PADDLE_VERSION"]
     options = (f"-p:Version={version}", f"-p:NativeFolder={work / 'runtimes'}", "--artifacts-path", work / "artifacts")

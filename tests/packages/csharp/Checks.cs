@@ -43,6 +43,30 @@ static class Checks
         GC.Collect();
     }
 
+    public static void ReadsText()
+    {
+        Func<string, byte[]> bytes = System.IO.File.ReadAllBytes;
+        byte[] page = bytes("page.rgb");
+        var ocr = Ocr.Load(bytes("det.onnx"), bytes("rec.onnx"), bytes("dict.txt"), bytes("cls.onnx"));
+        TextLine first = ocr.Read(page, PixelKind.Rgb, 320, 128)[0];
+        Require(first.Text == "a\u4e2d \U0001f600" && first.Score > 0.7 && first.BoxScore > 0.99 && first.Angle == 0);
+        Require(first.Box[0].X == 31 && first.Box[0].Y == 15 && first.Box[2].X == 126 && first.Box[2].Y == 48);
+        ocr.Trim();
+        Require(ocr.Read(page, PixelKind.Rgb, 320, 128, stride: -960)[0].Angle == 180);
+        Throws<InvalidArgumentException>(() => ocr.Read(page, PixelKind.Rgba, 320, 128));
+        var cancelled = new CancellationToken(true);
+        Throws<OperationCanceledException>(() => ocr.Read(page, PixelKind.Rgb, 320, 128, 0, cancelled));
+        ocr.Dispose();
+        Throws<ObjectDisposedException>(() => ocr.Read(page, PixelKind.Rgb, 320, 128));
+
+        var tight = new OcrOptions { UnclipRatio = 0.5f, Threads = 1 };
+        using (Ocr other = Ocr.Load("det.onnx", "rec.onnx", "dict.txt", options: tight))
+        {
+            Require(other.Read(page, PixelKind.Rgb, 320, 128)[0].Box[0].X == 37);
+        }
+        Require(Throws<InvalidArgumentException>(() => Ocr.Load("det.onnx", "rec.onnx")).Message.Contains("dictionary"));
+    }
+
     static float[] Ramp(int count) => Enumerable.Range(0, count).Select(i => (float)i).ToArray();
 
     static float[] Eye(int side) =>

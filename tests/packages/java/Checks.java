@@ -47,6 +47,32 @@ public final class Checks {
     Tensor.allocate(FLOAT32).close();
   }
 
+  static void readsText() throws Exception {
+    byte[][] files = new byte[5][];
+    String[] names = {"det.onnx", "cls.onnx", "rec.onnx", "dict.txt", "page.rgb"};
+    for (int i = 0; i < names.length; i++) files[i] = Files.readAllBytes(Paths.get(names[i]));
+    Image page = Image.of(files[4], Image.Format.RGB, 320, 128);
+    Ocr ocr = Ocr.loader().load(files[0], files[1], files[2], files[3]);
+    TextLine first = ocr.read(page).get(0);
+    require(first.text().equals("a\u4e2d \ud83d\ude00") && first.score() > 0.7 && first.boxScore() > 0.99);
+    require(Arrays.equals(first.box(), new int[] {31, 15, 126, 15, 126, 48, 31, 48}) && first.angle() == 0);
+    ocr.trim();
+    ByteBuffer direct = ByteBuffer.allocateDirect(files[4].length).put(files[4]).flip();
+    require(ocr.read(Image.of(direct, Image.Format.RGB, 320, 128, -960)).get(0).angle() == 180);
+    isInvalid(() -> ocr.read(Image.of(files[4], Image.Format.RGB, 0, 128)));
+    try (CancelToken token = new CancelToken()) {
+      token.cancel();
+      require(fails(OarlockException.class, () -> ocr.read(page, token)).code() == OarlockException.Code.CANCELLED);
+    }
+    ocr.close();
+    fails(IllegalStateException.class, () -> ocr.read(page));
+
+    try (Ocr tight = Ocr.loader().unclipRatio(0.5f).threads(1).load("det.onnx", null, "rec.onnx", "dict.txt")) {
+      require(tight.read(page).get(0).box()[0] == 37);
+    }
+    isInvalid(() -> Ocr.loader().load("det.onnx", null, "rec.onnx", null));
+  }
+
   static float[] ramp(int count) {
     float[] values = new float[count];
     for (int i = 0; i < count; i++) values[i] = i;

@@ -68,6 +68,16 @@ public final class Image {
     return new Image(pixels, 0, 4L * pixels.length, Format.BGRA, width, height, 0);
   }
 
+  void readWith(long ocr, long token, long[] lines) {
+    Object held = pixels;
+    boolean isDirect = held instanceof ByteBuffer;
+    long offset = isDirect ? Capi.address_of(held) + topRow : topRow;
+    long bytes = isDirect ? 0 : held instanceof int[] ? 4L * ((int[]) held).length : ((byte[]) held).length;
+    int[] layout = {format.ordinal(), width, height, stride};
+    long status = OcrJni.read(ocr, isDirect ? null : held, bytes, offset, layout, token, lines);
+    if (pixels != null) Library.check(status);
+  }
+
   ImageMapping writeTo(long batch, int slot, ImageOptions options) {
     boolean isDirect = pixels instanceof ByteBuffer;
     long offset = isDirect ? Capi.address_of(pixels) + topRow : topRow;

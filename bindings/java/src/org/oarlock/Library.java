@@ -12,7 +12,6 @@ import java.util.concurrent.TimeUnit;
 
 /** Loading the native libraries, and the text and errors that cross to them. */
 final class Library {
-  private static final String[] NAMES = {"paddle_capi_shared", "oarlock_jni"};
   private static boolean isLoaded;
   private static volatile boolean isChecked;
 
@@ -63,7 +62,7 @@ final class Library {
   }
 
   private static synchronized void loadAndCheck() {
-    if (!isLoaded) load();
+    if (!isLoaded) load("paddle_capi_shared", "oarlock_jni");
     isLoaded = true;
     String found = Capi.paddle_version();
     if (!found.equals(Capi.PADDLE_VERSION)) {
@@ -73,12 +72,12 @@ final class Library {
     isChecked = true;
   }
 
-  private static void load() {
+  static void load(String... names) {
     String system = System.getProperty("os.name").split(" ")[0];
     String resources = ("native/" + system + "-" + System.getProperty("os.arch") + "/").toLowerCase(Locale.ROOT);
-    if (Library.class.getResource(resources + System.mapLibraryName(NAMES[0])) == null) {
+    if (Library.class.getResource(resources + System.mapLibraryName(names[0])) == null) {
       // On Android, or another platform that the jar lacks, the application supplies them.
-      for (String name : NAMES) System.loadLibrary(name);
+      for (String name : names) System.loadLibrary(name);
       return;
     }
     File folder = new File(System.getProperty("java.io.tmpdir"), "oarlock-" + UUID.randomUUID()).getAbsoluteFile();
@@ -87,7 +86,7 @@ final class Library {
       // Whatever the umask, nobody else may replace the files.
       folder.setWritable(false, false);
       folder.setWritable(true, true);
-      for (String name : NAMES) {
+      for (String name : names) {
         File file = new File(folder, System.mapLibraryName(name));
         unpack(resources + file.getName(), file);
         System.load(file.getPath());
@@ -96,7 +95,7 @@ final class Library {
       throw new UnsatisfiedLinkError("cannot unpack Oarlock's libraries to " + folder + ": " + error.getMessage());
     } finally {
       // A loaded library needs its file no longer.
-      for (String name : NAMES) new File(folder, System.mapLibraryName(name)).delete();
+      for (String name : names) new File(folder, System.mapLibraryName(name)).delete();
       folder.delete();
     }
   }
