@@ -85,7 +85,12 @@ Isa active_isa() {
 }
 
 size_t l2_cache_bytes() {
-  static const size_t kBytes = std::clamp<size_t>(reported_l2_kilobytes(), 256, 2048) * 1024;
+  static const size_t kBytes = [] {
+    // Tests name a small cache, so that small images take the paths of large ones.
+    const char* const named = std::getenv("OARLOCK_L2_KILOBYTES");
+    return named != nullptr ? std::clamp<size_t>(std::strtoul(named, nullptr, 10), 32, 2048) * 1024
+                            : std::clamp<size_t>(reported_l2_kilobytes(), 256, 2048) * 1024;
+  }();
   return kBytes;
 }
 
