@@ -63,6 +63,7 @@ def parse_arguments() -> argparse.Namespace:
         ("command-line", "each command from start to exit"),
         ("paddle-inference", "the PD_* calls beside the C API and Paddle Inference"),
         ("ocr", "reading pages beside RapidOCR"),
+        ("growth", "loading and planning at 1,000 to 100,000 nodes"),
         ("pictures", "preprocessing beside OpenCV"),
     ):
         parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bench import wire
+
 # Every field is a list, as if it were repeated.
 Message = dict[str, list[Any]]
 Weights = Mapping[str, Sequence[np.ndarray]]
@@ -66,21 +68,18 @@ def caffemodel(weights: Weights, v1: bool = False) -> bytes:
 
     def blob(array: np.ndarray) -> bytes:
         if v1:
-            shape = b"".join(bytes([8 * (i + 1)]) + _varint(n) for i, n in enumerate((1, 1, 1, 1, *array.shape)[-4:]))
+            shape = b"".join(
+                bytes([8 * (i + 1)]) + wire.varint(n) for i, n in enumerate((1, 1, 1, 1, *array.shape)[-4:])
+            )
         else:
-            shape = _field(7, _field(1, b"".join(map(_varint, array.shape))))
-        return shape + _field(5, array.astype("<f4").tobytes())
+            shape = wire.field(7, wire.field(1, b"".join(map(wire.varint, array.shape))))
+        return shape + wire.field(5, array.astype("<f4").tobytes())
 
     layer_field, name_field, blob_field = (2, 4, 6) if v1 else (100, 1, 7)
     return b"".join(
-        _field(layer_field, _field(name_field, name.encode()) + b"".join(_field(blob_field, blob(a)) for a in arrays))
+        wire.field(
+            layer_field,
+            wire.field(name_field, name.encode()) + b"".join(wire.field(blob_field, blob(a)) for a in arrays),
+        )
         for name, arrays in weights.items()
     )
-
-
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
-
-
-def _field(number: int, content: bytes) -> bytes:
-    return _varint(number << 3 | 2) + _varint(len(content)) + content

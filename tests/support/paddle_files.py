@@ -4,23 +4,9 @@ import struct
 
 import numpy as np
 
+from bench.wire import field
+
 FLOAT32, DENSE_TENSOR = 5, 7
-
-
-def varint(number):
-    number &= (1 << 64) - 1
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def field(number, value):
-    if isinstance(value, list | tuple):
-        return b"".join(field(number, item) for item in value)
-    if isinstance(value, int):
-        return varint(number << 3) + varint(value)
-    if isinstance(value, float):
-        return varint(number << 3 | 5) + struct.pack("<f", value)
-    payload = value.encode() if isinstance(value, str) else value
-    return varint(number << 3 | 2) + varint(len(payload)) + payload
 
 
 def tensor_desc(shape):

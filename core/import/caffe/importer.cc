@@ -36,10 +36,15 @@ const Conversion* find_conversion(std::string_view type) {
 // The blobs that no later layer reads, in the order that they are made.
 std::vector<std::string> ends_of(const Network& network) {
   std::vector<std::string> ends;
-  for (const proto::Layer& layer : network.layers) {
-    for (const std::string& name : layer.bottom()) std::erase(ends, name);
-    if (!is_input(layer)) ends.insert(ends.end(), layer.top().begin(), layer.top().end());
+  std::unordered_set<std::string_view> read;
+  for (size_t index = network.layers.size(); index-- > 0;) {
+    const proto::Layer& layer = network.layers[index];
+    for (auto top = layer.top().rbegin(); top != layer.top().rend(); ++top) {
+      if (!read.contains(*top) && !is_input(layer)) ends.push_back(*top);
+    }
+    read.insert(layer.bottom().begin(), layer.bottom().end());
   }
+  std::ranges::reverse(ends);
   return ends;
 }
 
@@ -87,11 +92,11 @@ class Converter {
       }
     }
     unsupported_.fail_if_any(describe);
+    std::unordered_set<std::string_view> added;
     for (const std::string& name : outputs) {
       if (!blobs_.contains(name))
         fail(ErrorCode::kInvalidArgument, "the model has no blob or layer named ", quote(name));
-      const bool is_repeated = std::ranges::count(region_.graph().outputs, name, &Port::name) > 0;
-      if (!is_repeated) region_.builder().add_output(name, blobs_[name].id());
+      if (added.insert(name).second) region_.builder().add_output(name, blobs_[name].id());
     }
     check_declared_sizes();
     return std::move(region_.graph());

@@ -84,8 +84,9 @@ void add_outputs(const std::string& name, const Flow& flow, size_t index, std::v
 
 Topology::Names check_layers(const Topology& topology, std::span<const std::string> outputs) {
   require(!outputs.empty(), "the config names no output layers");
+  const Topology::Names roots(topology.root_layers().begin(), topology.root_layers().end());
   for (const std::string& name : outputs) {
-    if (std::ranges::count(topology.root_layers(), name) > 0) continue;
+    if (roots.contains(name)) continue;
     fail(ErrorCode::kInvalidArgument, "the network has no layer named ", quote(name), " outside a recurrent group");
   }
   Topology::Names needed = topology.needed_by(outputs);

@@ -27,16 +27,14 @@ void add_inputs(const onnx_proto::Graph& source, const std::unordered_set<std::s
 }
 
 // The file often knows sizes that only a run would tell us, and we may know some that it leaves out.
-TensorType declared_type(const onnx_proto::Graph& source, const std::string& name, TensorType inferred) {
-  for (const onnx_proto::ValueInfo& output : source.output()) {
-    if (output.name() != name || !output.type().tensor_type().has_shape() || inferred.is_list) continue;
-    const auto& dims = output.type().tensor_type().shape().dim();
-    if (!inferred.shape && dims.size() <= kMaxRank) inferred.shape = Shape::filled(dims.size(), kUnknownDim);
-    if (!inferred.shape || inferred.shape->rank() != dims.size()) break;
-    for (int axis = 0; axis < dims.size(); ++axis) {
-      int64_t& size = (*inferred.shape)[axis];
-      if (size == kUnknownDim && dims[axis].dim_value() > 0) size = dims[axis].dim_value();
-    }
+TensorType declared_type(const onnx_proto::Type* stated, TensorType inferred) {
+  if (stated == nullptr || !stated->tensor_type().has_shape() || inferred.is_list) return inferred;
+  const auto& dims = stated->tensor_type().shape().dim();
+  if (!inferred.shape && dims.size() <= kMaxRank) inferred.shape = Shape::filled(dims.size(), kUnknownDim);
+  if (!inferred.shape || inferred.shape->rank() != dims.size()) return inferred;
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    int64_t& size = (*inferred.shape)[axis];
+    if (size == kUnknownDim && dims[axis].dim_value() > 0) size = dims[axis].dim_value();
   }
   return inferred;
 }
@@ -111,13 +109,15 @@ Graph import_onnx(const ModelFiles& files, const ImportOptions& options, Metadat
     throw;
   }
   context.unsupported.fail_if_any(outline);
+  std::unordered_map<std::string_view, const onnx_proto::Type*> stated;
+  for (const onnx_proto::ValueInfo& output : source.output()) stated.emplace(output.name(), &output.type());
   for (const std::string& name : outputs) {
     if (name.empty() || !scope.is_bound(name)) {
       fail(options.outputs.empty() ? ErrorCode::kInvalidModel : ErrorCode::kInvalidArgument,
            "the model has no tensor named ", quote(name));
     }
     const Term output = scope.find(name);
-    region.builder().add_output(name, output.id(), declared_type(source, name, output.type()));
+    region.builder().add_output(name, output.id(), declared_type(stated[name], output.type()));
   }
   for (const auto& property : model.metadata_props()) metadata.emplace_back(property.key(), property.value());
   return std::move(region.graph());

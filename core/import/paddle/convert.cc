@@ -1,6 +1,6 @@
 #include "core/import/paddle/convert.h"
 
-#include <algorithm>
+#include <unordered_set>
 
 #include "core/base/error.h"
 #include "core/import/paddle/block.h"
@@ -33,7 +33,6 @@ void add_input(Block& block, const std::string& name) {
 
 void add_output(Block& block, const std::string& name) {
   ShapeTracker& builder = block.region().builder();
-  if (std::ranges::count(builder.graph().outputs, name, &Port::name) > 0) return;
   const Variable& variable = block.variable(name);
   const Sequences value = block.get(name);
   std::optional<TensorType> declared = value.rows.type().is_list ? std::nullopt : variable.declared;
@@ -79,12 +78,13 @@ Graph convert(const Program& program, const ModelFiles& files, const ImportOptio
     outline.add_inputs(region.graph());
     for (const std::string& name : outputs) outline.outputs.push_back({name, block.variable(name).declared});
   });
+  std::unordered_set<std::string_view> added;
   for (const std::string& name : outputs) {
     if (!block.holds(name)) {
       fail(options.outputs.empty() ? ErrorCode::kInvalidModel : ErrorCode::kInvalidArgument,
            "the model has no tensor named ", quote(name));
     }
-    add_output(block, name);
+    if (added.insert(name).second) add_output(block, name);
   }
   return std::move(region.graph());
 }

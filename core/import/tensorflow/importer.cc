@@ -240,8 +240,7 @@ class Converter {
       program_.unsupported.fail_if_any([&](Outline& outline) { describe(outputs, outline); });
       fail(ErrorCode::kInvalidArgument, quote(name), " has no value");
     }
-    if (std::ranges::count(region_.graph().outputs, name, &Port::name) == 0)
-      region_.builder().add_output(name, value.id());
+    if (output_names_.insert(name).second) region_.builder().add_output(name, value.id());
   }
 
   proto::Graph& graph_;
@@ -250,6 +249,7 @@ class Converter {
   Program program_;
   Body body_;
   Region region_;
+  std::unordered_set<std::string> output_names_;
 };
 
 void parse(const Blob& blob, bool is_text, google::protobuf::MessageLite& message, std::string_view what) {
