@@ -46,6 +46,7 @@ std::shared_ptr<const Compiled> Compiler::compile(const ParameterStore::Version&
   }
   const auto made = std::make_shared<Compiled>(
       Compiled{parameters.number, {forms.begin(), forms.end()}, {outputs.begin(), outputs.end()}});
+  const LimitScope scope(flags_.limits, topology_->serialize().size());
   Graph graph = make_graph({*topology_, parameters.values, forms, outputs, reference::evaluate, flags_.beam_size,
                             static_cast<uint32_t>(flags_.seed)},
                            made->bindings);

@@ -26,6 +26,12 @@ constexpr std::pair<std::string_view, int Flags::*> kCounts[] = {{"gpu_id", &Fla
                                                                  {"trainer_count", &Flags::trainer_count},
                                                                  {"seed", &Flags::seed},
                                                                  {"beam_size", &Flags::beam_size}};
+constexpr std::pair<std::string_view, uint64_t Limits::*> kLimits[] = {
+    {"max_memory_bytes", &Limits::memory_bytes},
+    {"max_tensor_bytes", &Limits::tensor_bytes},
+    {"max_nodes", &Limits::nodes},
+    {"max_nesting", &Limits::nesting},
+    {"max_loop_iterations", &Limits::loop_iterations}};
 constexpr std::string_view kMissingFlag = "load_missing_parameter_strategy";
 
 bool contains(std::span<const std::string_view> names, std::string_view name) {
@@ -44,10 +50,11 @@ bool parse_boolean(std::string_view name, std::string_view value) {
   fail(ErrorCode::kInvalidArgument, "--", name, " must be true or false, not ", quote(value));
 }
 
-int parse_count(std::string_view name, std::string_view value) {
-  int count = 0;
+template <class Integer>
+Integer parse_count(std::string_view name, std::string_view value) {
+  Integer count = 0;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), count);
-  if (error != std::errc() || end != value.data() + value.size() || count < 0) {
+  if (error != std::errc() || end != value.data() + value.size() || value.starts_with('-')) {
     fail(ErrorCode::kInvalidArgument, "--", name, " must be a number from 0 up, not ", quote(value));
   }
   return count;
@@ -85,14 +92,17 @@ Flags parse(std::span<char*> arguments) {
     }
     const auto* count = std::ranges::find(kCounts, name, [](const auto& entry) { return entry.first; });
     const bool is_count = count != std::end(kCounts);
-    if (!is_count && name != kMissingFlag && !contains(kIgnoredValues, name)) {
+    const auto* limit = std::ranges::find(kLimits, name, [](const auto& entry) { return entry.first; });
+    const bool is_limit = limit != std::end(kLimits);
+    if (!is_count && !is_limit && name != kMissingFlag && !contains(kIgnoredValues, name)) {
       fail(ErrorCode::kInvalidArgument, "unknown flag ", quote(argument));
     }
     if (!value) {
       if (++i == arguments.size()) fail(ErrorCode::kInvalidArgument, "--", name, " needs a value");
       value = not_null(arguments[i], "an entry of argv");
     }
-    if (is_count) flags.*count->second = parse_count(name, *value);
+    if (is_count) flags.*count->second = parse_count<int>(name, *value);
+    if (is_limit) flags.limits.*limit->second = parse_count<uint64_t>(name, *value);
     if (name == kMissingFlag) flags.missing = parse_missing(*value);
   }
   if (flags.seed == 0) flags.seed = static_cast<int>(std::time(nullptr) % INT_MAX);
@@ -105,7 +115,7 @@ constinit std::optional<Flags> process_flags;
 }  // namespace
 
 LoadOptions Flags::load_options() const {
-  return {.threads = trainer_count, .device = use_gpu ? concat("cuda:", gpu_id) : "cpu"};
+  return {.threads = trainer_count, .device = use_gpu ? concat("cuda:", gpu_id) : "cpu", .limits = limits};
 }
 
 Flags current_flags() {

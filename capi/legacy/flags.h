@@ -12,6 +12,7 @@ struct Flags {
   int seed = 1;
   int beam_size = 1;
   oarlock::legacy::Missing missing = oarlock::legacy::Missing::kFail;
+  Limits limits = {};
 
   LoadOptions load_options() const;
 };

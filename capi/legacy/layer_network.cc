@@ -39,11 +39,15 @@ class LayerNetwork final : public Network {
   }
 
   void load_parameters(const std::string& folder) override {
+    const LimitScope scope(compiler_->flags().limits, 0);
     store_->replace(
         read_parameters(store_->topology(), ModelFiles::in_folder(folder), compiler_->flags().missing, seed()));
   }
 
-  void randomize_parameters() override { store_->replace(random_parameters(store_->topology(), seed())); }
+  void randomize_parameters() override {
+    const LimitScope scope(compiler_->flags().limits, 0);
+    store_->replace(random_parameters(store_->topology(), seed()));
+  }
 
  private:
   // A compiled model, with what this network needs to run it.
@@ -114,6 +118,7 @@ class LayerNetwork final : public Network {
 };
 
 std::unique_ptr<Network> make_network(const Blob& config, const Flags& flags, const Blob* merged) {
+  const LimitScope scope(flags.limits, config.size());
   const auto topology = std::make_shared<const Topology>(config);
   const auto compiler = std::make_shared<Compiler>(topology, flags);
   const auto store = std::make_shared<ParameterStore>(topology);

@@ -15,12 +15,25 @@
 #include "core/base/float_mode.h"
 #include "core/base/load_heap.h"
 #include "core/base/log.h"
+#include "core/graph/folding.h"
 #include "core/import/import.h"
 #include "core/passes/optimize.h"
 #include "core/runtime/host_program.h"
 
 namespace oarlock {
 namespace {
+
+// Small constants are left out, since a file can make any number of them from nothing.
+uint64_t weight_bytes(const Graph& graph) {
+  uint64_t bytes = 0;
+  for (const Value& value : graph.values) {
+    if (std::cmp_greater(value.constant.size(), kEagerFoldElements)) bytes += value.constant.bytes();
+  }
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) bytes += weight_bytes(subgraph);
+  }
+  return bytes;
+}
 
 std::vector<TensorInfo> describe_ports(const Graph& graph, const std::vector<Port>& ports) {
   std::vector<TensorInfo> infos;
@@ -164,6 +177,7 @@ ImportedModel load_graph(const ModelFiles& files, const LoadOptions& options) {
 }
 
 void optimize_for(std::string_view device, Graph& graph) {
+  bound_folding(weight_bytes(graph));
   if (cuda::names_device(device)) return optimize(graph, reference::evaluate);
 #if OARLOCK_WITH_CPU
   if (device == "reference") return;

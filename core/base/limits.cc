@@ -25,6 +25,10 @@ uint64_t saturating_mul(uint64_t a, uint64_t b) {
   return both_small || a == 0 || b <= UINT64_MAX / a ? a * b : UINT64_MAX;
 }
 
+uint64_t most_nodes(const Limits& limits, uint64_t graph_bytes) {
+  return limits.nodes != 0 ? limits.nodes : kNodesForAnyFile + graph_bytes;
+}
+
 }  // namespace
 
 Budget::Budget(const Limits& limits) : limits_(limits) {
@@ -38,8 +42,15 @@ LimitScope::LimitScope(Budget& budget) : budget_(budget), outer_(std::exchange(c
 
 LimitScope::LimitScope(Budget& budget, uint64_t graph_bytes) : LimitScope(budget) {
   is_import_ = true;
-  most_nodes_ = budget.limits().nodes != 0 ? budget.limits().nodes : kNodesForAnyFile + graph_bytes;
+  most_nodes_ = most_nodes(budget.limits(), graph_bytes);
 }
+
+LimitScope::LimitScope(const Limits& limits, uint64_t graph_bytes)
+    : own_budget_(std::make_shared<Budget>(limits)),
+      budget_(*own_budget_),
+      outer_(std::exchange(current_scope, this)),
+      most_nodes_(most_nodes(limits, graph_bytes)),
+      is_import_(true) {}
 
 LimitScope::~LimitScope() { current_scope = outer_; }
 
@@ -88,6 +99,19 @@ void check_tensor_size(DType dtype, const Shape& shape) {
   if (const uint64_t limit = current_scope->budget_.limits().tensor_bytes; bytes > limit) {
     fail(ErrorCode::kOutOfMemory, "a tensor of ", dtype, ' ', shape, " is too large: max_tensor_bytes is ", limit);
   }
+}
+
+// Unpacking and scaling 4-bit weights takes about 20 elements of work for each byte.
+void bound_folding(uint64_t weight_bytes) {
+  if (current_scope != nullptr) current_scope->folding_left_ = (uint64_t{1} << 25) + 64 * weight_bytes;
+}
+
+bool may_fold(uint64_t work) {
+  LimitScope* const scope = current_scope;
+  if (scope == nullptr) return true;
+  if (work > scope->folding_left_) return false;
+  scope->folding_left_ -= work;
+  return true;
 }
 
 void count_nodes(uint64_t count) {

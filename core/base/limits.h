@@ -56,13 +56,15 @@ class Charge {
   uint64_t bytes_ = 0;
 };
 
-// One import, compilation or run. Making one allocates nothing.
+// One import, compilation or run. Making one for a run allocates nothing.
 class LimitScope {
  public:
   // `budget` must be owned by a shared_ptr.
   explicit LimitScope(Budget& budget);
   // For an import, which alone counts nodes. `graph_bytes` is the size of the file that describes the graph.
   LimitScope(Budget& budget, uint64_t graph_bytes);
+  // For an import whose result does not become a model as it is.
+  LimitScope(const Limits& limits, uint64_t graph_bytes);
   ~LimitScope();
   LimitScope(const LimitScope&) = delete;
   LimitScope& operator=(const LimitScope&) = delete;
@@ -71,9 +73,12 @@ class LimitScope {
   friend class Charge;
   friend class Nesting;
   friend void check_tensor_size(DType dtype, const Shape& shape);
+  friend void bound_folding(uint64_t weight_bytes);
+  friend bool may_fold(uint64_t work);
   friend void count_nodes(uint64_t count);
   friend void count_iterations(uint64_t count);
 
+  std::shared_ptr<Budget> own_budget_;
   Budget& budget_;
   LimitScope* outer_;
   uint64_t most_nodes_ = 0;
@@ -82,6 +87,7 @@ class LimitScope {
   Charge graph_memory_;
   uint64_t depth_ = 0;
   uint64_t iterations_ = 0;
+  uint64_t folding_left_ = UINT64_MAX;
 };
 
 // Lives while an importer is inside a graph or a function, the model's main graph included.
@@ -98,6 +104,11 @@ class Nesting {
 
 // Unknown and empty axes count as 1, so that no product of some of a tensor's axes can overflow either.
 void check_tensor_size(DType dtype, const Shape& shape);
+
+// For the rest of the scope, the work of folding constants stays in proportion to this size.
+void bound_folding(uint64_t weight_bytes);
+// Whether to do this much work, in elements, while loading. If not, it is left to each run.
+bool may_fold(uint64_t work);
 
 // Call these before the work that they count.
 void count_nodes(uint64_t count);

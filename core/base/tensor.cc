@@ -39,7 +39,12 @@ Tensor Tensor::list(DType dtype, std::vector<Tensor> items) {
   Tensor tensor;
   tensor.kind_ = Kind::kList;
   tensor.dtype_ = dtype;
-  tensor.owner_ = std::make_shared<std::vector<Tensor>>(std::move(items));
+  struct Items {
+    Charge charge;
+    std::vector<Tensor> tensors;
+  };
+  const auto held = std::make_shared<Items>(Items{Charge(items.capacity(), sizeof(Tensor)), std::move(items)});
+  tensor.owner_ = std::shared_ptr<void>(held, &held->tensors);
   return tensor;
 }
 

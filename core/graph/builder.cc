@@ -4,14 +4,17 @@
 #include <utility>
 
 #include "core/base/limits.h"
+#include "core/graph/folding.h"
 #include "core/graph/inference.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock {
 namespace {
 
-// Larger constants wait for the folding pass, which frees each input as soon as it is dead.
-constexpr int64_t kEagerFoldElements = 8192;
+constexpr uint64_t kMostEagerWork = 32 * kEagerFoldElements;
+// What counts as one node towards the limit, beside each value.
+constexpr uint64_t kInputsPerNode = 16;
+constexpr uint64_t kFoldedElementsPerNode = 256;
 
 }  // namespace
 
@@ -60,10 +63,16 @@ ValueId Builder::add(Op op, std::vector<ValueId> inputs) { return add(std::move(
 std::vector<ValueId> Builder::add(Op op, std::vector<ValueId> inputs, size_t outputs, std::vector<Graph> subgraphs) {
   Node node{std::move(op), std::move(inputs), {}, node_name_, std::move(subgraphs)};
   if (outputs == 0) fail(ErrorCode::kInvalidModel, describe(node), " has no outputs");
+  count_nodes(node.inputs.size() / kInputsPerNode);
   for (size_t i = 0; i < outputs; ++i) node.outputs.push_back(add_value({}));
   std::vector<ValueId> results = node.outputs;
   infer_types(node, graph_.values);
-  if (!try_fold(node, graph_.values, evaluate_, kEagerFoldElements)) append(std::move(node));
+  const uint64_t work = folding_work(node, graph_.values);
+  if (work <= kMostEagerWork && try_fold(node, graph_.values, evaluate_, kEagerFoldElements)) {
+    count_nodes(work / kFoldedElementsPerNode);
+  } else {
+    append(std::move(node));
+  }
   return results;
 }
 

@@ -58,8 +58,7 @@ bool write_legacy_layout([[maybe_unused]] const ModelFiles& files, [[maybe_unuse
 class Contents {
  public:
   Contents(const ModelFiles& files, Evaluator evaluate) : files_(files) {
-    const auto budget = std::make_shared<Budget>(Limits{});
-    const LimitScope scope(*budget, files.graph().size());
+    const LimitScope scope(Limits{}, files.graph().size());
     ModelFiles recording = files;
     recording.record_names(names_);
     if (!write_legacy_layout(recording, [](std::span<const std::byte>) {})) import_model(recording, {evaluate, {}});

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/limits.h"
+#include "core/graph/folding.h"
 #include "core/graph/inference.h"
 
 namespace oarlock {
@@ -10,6 +12,7 @@ namespace {
 
 // A constant is not expanded beyond this, unless what it is made from is as large.
 constexpr int64_t kMaxFoldedElements = 1 << 24;
+constexpr uint64_t kAlwaysFolded = 4 * kEagerFoldElements;
 
 }  // namespace
 
@@ -71,7 +74,8 @@ void Rewriter::visit(Node node, Rule rule) {
     if (input != kNoValue) input = replacements_[input];
   }
   infer_types(node, graph().values);
-  if (fold(node)) {
+  const uint64_t work = folding_work(node, graph().values);
+  if ((work <= kAlwaysFolded || may_fold(work)) && fold(node)) {
     for (const ValueId input : node.inputs) drop_use(input);
     return;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/limits.h"
+#include "core/graph/folding.h"
 #include "core/graph/inference.h"
 #include "core/graph/ops/movement.h"
 
@@ -11,6 +12,9 @@ namespace {
 
 // Room for a 512 x 512 attention mask. Anything larger is cheaper to compute in each run than to keep in each plan.
 constexpr int64_t kMaxFoldedElements = 1 << 18;
+// Of one plan. After this only shape arithmetic is folded.
+constexpr uint64_t kMostWork = 1 << 26;
+constexpr uint64_t kShapeElements = 256;
 
 bool are_known(std::span<const ValueId> ids, std::span<const Value> values) {
   return std::all_of(ids.begin(), ids.end(), [&](ValueId id) { return id == kNoValue || values[id].type.is_known(); });
@@ -26,10 +30,13 @@ Resolution resolve(const Graph& graph, std::span<const Tensor> inputs, Evaluator
     values[graph.inputs[i].value].type = TensorType::of(inputs[i]);
   }
 
+  uint64_t work = 0;
   resolution.nodes.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {
     infer_types(node, values);
-    if (try_fold(node, values, evaluate, kMaxFoldedElements)) {
+    const uint64_t more = folding_work(node, values);
+    if ((more <= kShapeElements || work + more <= kMostWork) && try_fold(node, values, evaluate, kMaxFoldedElements)) {
+      work += more;
       resolution.nodes.push_back(NodeState::kFolded);
     } else if (node.subgraphs.empty() && are_known(node.inputs, values) && are_known(node.outputs, values)) {
       resolution.nodes.push_back(NodeState::kFixed);

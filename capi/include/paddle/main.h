@@ -18,6 +18,8 @@ extern "C" {
 //   --seed=N           For random parameters and sampling. The default is 1, and 0 means the clock.
 //   --load_missing_parameter_strategy=fail|rand|zero
 //                      For a parameter that has no file. The default is fail.
+//   --max_memory_bytes=N, --max_tensor_bytes=N, --max_nodes=N, --max_nesting=N, --max_loop_iterations=N
+//                      As in paddle_model_options.
 //
 // Legacy flags that cannot change a result are accepted and ignored. Any other is an error.
 PD_API paddle_error PD_CALL paddle_init(int argc, char** argv);

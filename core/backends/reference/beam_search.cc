@@ -3,6 +3,7 @@
 
 #include "core/backends/reference/kernel.h"
 #include "core/graph/ops/sequence.h"
+#include "core/base/limits.h"
 
 namespace oarlock::reference {
 namespace {
@@ -90,6 +91,7 @@ void beam_paths(const op::BeamPaths& op, const Call& call) {
   const std::span<const int64_t> parents = call.inputs[1].values<int64_t>();
   const size_t samples = call.inputs[2].size();
   std::vector<int64_t> nodes;
+  Charge room;  // Every path may be as long as the whole tree.
   std::vector<int64_t> path_offsets = {0};
   std::vector<int64_t> sample_offsets = {0};
   std::vector<float> scores;
@@ -101,6 +103,7 @@ void beam_paths(const op::BeamPaths& op, const Call& call) {
         nodes.push_back(node);
       }
       std::reverse(nodes.begin() + static_cast<ptrdiff_t>(path_offsets.back()), nodes.end());
+      room.add(nodes.size() - static_cast<size_t>(path_offsets.back()), sizeof(int64_t));
       path_offsets.push_back(std::ssize(nodes));
       scores.push_back(path.score);
     }

@@ -4,6 +4,7 @@
 
 #include "core/backends/reference/kernel.h"
 #include "core/backends/reference/strided.h"
+#include "core/base/limits.h"
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/rules.h"
 
@@ -41,8 +42,10 @@ void list_scatter(const op::ListScatter&, const Call& call) {
     const int64_t last = std::max(length - 1, positions[i]);
     if (positions[i] < 0 || last >= kMostItems)
       fail(ErrorCode::kInvalidArgument, "a list has no position ", positions[i] < 0 ? positions[i] : last);
-    if (last >= std::ssize(items))
+    if (last >= std::ssize(items)) {
+      const Charge room(static_cast<uint64_t>(last) + 1, sizeof(Tensor));
       items.resize(static_cast<size_t>(last + 1), Tensor::zeros(added[0].dtype(), added[0].shape()));
+    }
     items[position] = added[i];
   }
   call.outputs[0] = Tensor::list(call.inputs[2].dtype(), std::move(items));
@@ -76,13 +79,17 @@ void list_split(const op::ListSplit& op, const Call& call) {
   const Tensor& x = call.inputs[0];
   const Tensor* given = call.optional(1);
   std::vector<int64_t> sizes;
+  Charge room;
+  constexpr size_t kBytesPerPart = sizeof(Value) + sizeof(Tensor);
   if (given != nullptr && given->rank() == 1) {
+    room.add(given->size(), kBytesPerPart);
     sizes = given->to_ints();
   } else {
     const int64_t size = given != nullptr ? op::int_at(*given, 0) : 1;
     if (size <= 0) fail(ErrorCode::kInvalidArgument, "a part cannot have size ", size);
-    for (int64_t left = AxisSplit(x.shape(), op.axis).size; left > 0; left -= size)
-      sizes.push_back(std::min(size, left));
+    const int64_t whole = AxisSplit(x.shape(), op.axis).size;
+    room.add(static_cast<uint64_t>(whole / size), kBytesPerPart);
+    for (int64_t left = whole; left > 0; left -= size) sizes.push_back(std::min(size, left));
   }
   std::vector<Tensor> parts = compute(op::Split{op.axis}, std::array{x, Tensor::from_ints(sizes)}, sizes.size());
   for (Tensor& part : parts) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/graph/ops/rules.h"
+#include "core/base/limits.h"
 
 namespace oarlock::op {
 namespace {
@@ -25,6 +26,7 @@ std::vector<PriorBox::Size> ssd_box_sizes(const std::vector<float>& minimums, co
   if (!maximums.empty() && maximums.size() != minimums.size()) {
     fail(ErrorCode::kInvalidModel, "there are ", minimums.size(), " minimum sizes but ", maximums.size(), " maximums");
   }
+  count_nodes(uint64_t{minimums.size()} * aspect_ratios.size());
   std::vector<PriorBox::Size> sizes;
   for (size_t i = 0; i < minimums.size(); ++i) {
     const float side = minimums[i];

@@ -4,6 +4,7 @@
 
 #include "core/base/checked.h"
 #include "core/graph/ops/rules.h"
+#include "core/base/limits.h"
 
 namespace oarlock::op {
 namespace {
@@ -70,6 +71,7 @@ AxisSampling sample_axis(const Resize& resize, int axis, const AxisMap& map) {
   table.axis = axis;
   table.taps = is_nearest ? 1 : 2 * static_cast<size_t>(reach);
   const size_t entries = checked_size(checked_mul(map.output, static_cast<int64_t>(table.taps)));
+  const Charge room(entries, sizeof(int64_t) + sizeof(double));
   table.indices.resize(entries);
   table.weights.assign(entries, 1);
   for (int64_t i = 0; i < map.output; ++i) {

@@ -10,7 +10,7 @@
 namespace oarlock::paddle {
 namespace {
 
-constexpr int kMaxDepth = 160;
+constexpr int kMaxDepth = 512;  // Each body takes six levels.
 
 [[noreturn]] void fail_to_be(std::string_view text, std::string_view what) {
   fail(ErrorCode::kInvalidModel, quote(text.substr(0, 40)), " is not ", what);
@@ -78,7 +78,7 @@ class Json::Parser {
   }
 
   Json value(int depth) {
-    require(depth < kMaxDepth);
+    if (depth == kMaxDepth) fail(ErrorCode::kInvalidModel, "its JSON is nested too deeply");
     Json result;
     const char first = peek();
     if (first != '{' && first != '[') {

@@ -146,6 +146,7 @@ class Reader {
     if (id == 0) return {};
     const auto found = values_.find(id);
     if (found == values_.end()) fail(ErrorCode::kInvalidModel, "the value ", id, " is used before it is defined");
+    if (found->second.size() > 1) count_nodes(found->second.size());  // Vectors of vectors double and redouble.
     return found->second;
   }
 

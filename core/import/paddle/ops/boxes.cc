@@ -4,6 +4,7 @@
 #include "core/graph/ops/detection.h"
 #include "core/graph/ops/sampling.h"
 #include "core/import/paddle/conversions.h"
+#include "core/base/limits.h"
 
 namespace oarlock::paddle {
 namespace {
@@ -86,6 +87,7 @@ void density_prior_box(Call& call) {
       const double half_width = sizes[i] * std::sqrt(ratio) / 2;
       const double half_height = sizes[i] / std::sqrt(ratio) / 2;
       for (int64_t row = 0; row < densities[i]; ++row) {
+        count_nodes(static_cast<uint64_t>(densities[i]));
         for (int64_t column = 0; column < densities[i]; ++column) {
           box_densities.push_back(static_cast<double>(densities[i]));
           places.insert(places.end(), {static_cast<double>(column) + 0.5, static_cast<double>(row) + 0.5});
