@@ -14,6 +14,7 @@ option(OARLOCK_BUILD_PYTHON "Build the Python package" OFF)
 option(OARLOCK_BUILD_SAMPLES "Build the samples" OFF)
 option(OARLOCK_BUILD_TESTS "Offer the target `tests`" OFF)
 set(OARLOCK_SANITIZE OFF CACHE STRING "ON for ASan and UBSan, or \"threads\" for TSan")
+option(OARLOCK_FUZZ "With clang and OARLOCK_SANITIZE, offer the libFuzzer program `fuzz`" OFF)
 option(OARLOCK_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

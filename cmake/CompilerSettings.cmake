@@ -38,6 +38,11 @@ elseif(OARLOCK_SANITIZE)
   list(APPEND options -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(OARLOCK_FUZZ)
+  # The fuzzer carries on after a report. It mutates whole fields, so tracing comparisons would only slow it down.
+  list(APPEND options -fsanitize-recover=all -fno-sanitize=vptr,function -D_GLIBCXX_ASSERTIONS
+    -fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
 
 # Links the C++ runtime into `target`, so that it loads whichever version its host has.

@@ -17,6 +17,7 @@ else()
 endif()
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" tests/*.cc)
+list(FILTER test_sources EXCLUDE REGEX "^tests/fuzz/libfuzzer/")
 list(TRANSFORM test_sources REPLACE "^tests/([^/]+)/.*" "\\1" OUTPUT_VARIABLE test_folders)
 list(REMOVE_DUPLICATES test_folders)
 # The audits compile their own programs.
@@ -36,8 +37,8 @@ foreach(folder IN LISTS test_folders)
     # The module's choice of tiles is plain C++, so testing it needs no toolkit.
     target_sources(test_cuda PRIVATE core/backends/cuda/module/tiling.cc core/backends/cuda/module/cost.cc)
   endif()
-  if(folder STREQUAL "capi")
-    target_link_libraries(test_capi PRIVATE paddle_capi_shared)
+  if(folder MATCHES "^(capi|fuzz)$")
+    target_link_libraries(test_${folder} PRIVATE paddle_capi_shared)
   elseif(TARGET Companion::${folder})
     target_link_libraries(test_${folder} PRIVATE Companion::${folder} paddle_capi_shared)
   endif()
@@ -51,3 +52,18 @@ foreach(folder IN LISTS test_folders)
     add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   endif()
 endforeach()
+
+add_test(NAME backends_small_cache COMMAND test_backends "[random]" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(backends_small_cache PROPERTIES ENVIRONMENT OARLOCK_L2_KILOBYTES=48)
+
+if(OARLOCK_FUZZ)
+  file(GLOB sources CONFIGURE_DEPENDS tests/fuzz/*.cc tests/fuzz/libfuzzer/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/test_[^/]*$")
+  add_executable(fuzz EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(fuzz PRIVATE oarlock_capi oarlock_core oarlock_headers)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--gc-sections)
+  # The fuzzer's own work is neither checked nor counted as coverage.
+  list(FILTER sources INCLUDE REGEX "/(wire|mutator|main)\\.cc$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+    "-O2;-fno-sanitize=all;-fno-sanitize-coverage=inline-8bit-counters,pc-table")
+endif()

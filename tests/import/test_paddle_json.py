@@ -56,7 +56,7 @@ def test_every_truncation_is_an_error():
         (document(OPERATORS[1:]), "used before it is defined"),
         (document().replace(b"1.25e+20", b"1.2.5"), "is not a number"),
         (document().replace(b"1.add", b"3.custom"), "unsupported operators:\n  '3.custom'"),
-        (b'{"base_code":' + b"[" * 100_000, "malformed"),
+        (b'{"base_code":' + b"[" * 100_000, "nested too deeply"),
     ],
     ids=["order", "number", "operator", "depth"],
 )

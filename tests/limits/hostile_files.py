@@ -151,7 +151,7 @@ def legacy_files():
     yield "an input expanded to gigabytes", start + repeat, TOO_LARGE
     sparse = f'parameters {{ name: "w" size: 0 is_sparse: true format: "csr" dims: 1 dims: {2**40} }}'
     # Long enough to be recognised as text, although binary records follow.
-    sparse += f'parameters {{ name: "{"v" * 4096}" size: 0 }}'
+    sparse += f'parameters {{ name: "{"v" * 8192}" size: 0 }}'
     config = (start + 'layers { name: "y" type: "addto" inputs { input_layer_name: "x" } }' + sparse).encode()
     empty_row = struct.pack("<iIQ", 0, 4, 0) + bytes(8)
     yield "a sparse parameter of terabytes", struct.pack("<Q", len(config)) + config + empty_row, TOO_LARGE

@@ -35,6 +35,12 @@ function(oarlock_add_simd_sources name)
     elseif(OARLOCK_SANITIZE)
       # Bounds are what matter here; checking the arithmetic of unrolled kernels as well takes many minutes to compile.
       target_compile_options(${target} PRIVATE -fno-sanitize=undefined)
+      if(OARLOCK_FUZZ)
+        target_compile_options(${target} PRIVATE -fno-sanitize-coverage=inline-8bit-counters,pc-table)
+        if(NOT isa STREQUAL "avx2") # The one that is fuzzed. The others would double the time of the build.
+          target_compile_options(${target} PRIVATE -O0 -g0 -fno-sanitize=all)
+        endif()
+      endif()
     endif()
     oarlock_add_to_engine(${target})
   endforeach()

@@ -1,0 +1,24 @@
+// Replays cases that once met a fault. Most of those faults show only under the sanitizers.
+#include <catch2/catch_test_macros.hpp>
+#include <filesystem>
+
+#include "core/base/blob.h"
+#include "core/base/files.h"
+#include "tests/fuzz/case.h"
+
+namespace oarlock::fuzz {
+
+TEST_CASE("each case that once met a fault now gives a result or an ordinary error") {
+  size_t cases = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("tests/fuzz/regressions")) {
+    const Blob file = Blob::open(utf8_path(entry.path()));
+    CAPTURE(file.name());
+    const std::string bytes = file.head(SIZE_MAX);
+    REQUIRE_FALSE(Case::parse(bytes).graph.empty());
+    CHECK(run_case(bytes).empty());
+    ++cases;
+  }
+  CHECK(cases > 0);
+}
+
+}  // namespace oarlock::fuzz
