@@ -186,7 +186,8 @@ void recognize_attention(Rewriter& rewriter, const Node& node) {
   const Dims swap_heads{0, 2, 1, 3};
   const Node* arranging = rewriter.producer<op::Transpose>(v);
   const op::Attention attention{static_cast<float>(scores->scale),
-                                arranging != nullptr && arranging->op.as<op::Transpose>()->permutation == swap_heads};
+                                arranging != nullptr && arranging->op.as<op::Transpose>()->permutation == swap_heads,
+                                softmax->outputs[0] != node.inputs[0]};
   const auto arrange = [&](ValueId x, const Op& for_three_axes) {
     if (rank == 3) return rewriter.add(for_three_axes, {x, rewriter.ints({0})});
     return attention.heads_inner ? rewriter.transpose(x, swap_heads) : x;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "core/graph/ops/reduction.h"
 #include "tests/backends/random_graph.h"
 
 namespace oarlock::test {
@@ -85,6 +86,19 @@ TEST_CASE("no fused or fast path makes a NaN or an infinity finite", "[random]")
       REQUIRE(count_hidden(actual[output], expected[output]) == 0);
     }
   }
+}
+
+TEST_CASE("a wholly masked row of attention stays NaN, unless the model guards against that") {
+  TestGraph g;
+  const Tensor mask = Tensor::zeros(DType::kFloat32, {2, 4});
+  std::fill_n(mask.data<float>(), 4, -kInfinity);
+  const ValueId scores = g.add(op::MatMul{}, {g.input({1, 2, 8}), g.input({1, 8, 4})});
+  const ValueId weights = g.add(op::Softmax{}, {g.binary(op::BinaryKind::kAdd, scores, g.input(mask))});
+  g.output(g.add(op::MatMul{}, {weights, g.input({1, 4, 8})}));
+  REQUIRE(g.optimized_ops().find("Attention") != std::string::npos);
+  const Tensor result = g.run(*g.compile({}))[0];
+  CHECK(std::isnan(result.data<float>()[0]));
+  CHECK(std::isfinite(result.data<float>()[8]));
 }
 
 TEST_CASE("each function of one element is finite exactly where the reference's is") {

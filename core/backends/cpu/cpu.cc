@@ -1,6 +1,8 @@
 #include "core/backends/cpu/cpu.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -50,7 +52,18 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::Gather>, make_gather},
 });
 
+// Depthwise and transposed kernels skip products with padding, which are NaN if the weight is not finite.
+bool skips_products_that_matter(const Node& node, const Graph& graph) {
+  const auto* conv = node.op.as<op::Conv>();
+  if (conv == nullptr && !node.op.is<op::ConvTranspose>()) return false;
+  const Tensor& weights = graph.values[node.inputs[op::kWeightInput]].constant;
+  if (!weights.defined() || weights.dtype() != DType::kFloat32 || (conv != nullptr && weights.shape()[1] != 1))
+    return false;
+  return !std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
+}
+
 std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph, Precision precision) {
+  if (skips_products_that_matter(node, graph)) return nullptr;
   if (node.op.is<op::Conv>() || node.op.is<PlanarConv>()) return make_conv(node, graph, {precision});
   if (node.op.is<op::MatMul>()) return make_matmul(node, graph, {precision});
   if (node.op.is<op::Recurrent>()) return make_recurrent(node, graph, {precision});

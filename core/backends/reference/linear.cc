@@ -140,7 +140,8 @@ void attention(const op::Attention& op, const Call& call) {
   const Tensor highest = compute(op::Reduce{op::ReduceKind::kMax}, {scores, Tensor::from_ints(Dims{-1}.span())});
   const Tensor is_masked =
       compute(op::Binary{op::BinaryKind::kEqual}, {highest, Tensor::scalar(-std::numeric_limits<double>::infinity())});
-  const Tensor weights = compute(op::Where{}, {is_masked, Tensor::scalar(0.0), compute(op::Softmax{}, {scores})});
+  Tensor weights = compute(op::Softmax{}, {scores});
+  if (op.clears_masked_rows) weights = compute(op::Where{}, {is_masked, Tensor::scalar(0.0), weights});
   convert_into(by_head(compute(op::MatMul{}, {weights, input(2)})), call.outputs[0]);
 }
 

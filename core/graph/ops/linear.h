@@ -58,11 +58,12 @@ struct MatMul {
 // Inputs: q [B, H, S, D], k [B, H, T, D], v [B, H, T, E], and optionally a float mask that broadcasts to
 // [B, H, S, T]. Output: [B, H, S, E]. With `heads_inner`, q, k, v and the output all have axes 1 and 2 swapped,
 // which is how projections leave them. B and H broadcast between q, k and v. A query whose keys are all masked with
-// minus infinity gives zeros.
+// minus infinity gives zeros, or without `clears_masked_rows` NaN, as a plain softmax does.
 struct Attention {
   static constexpr std::string_view kName = "Attention";
   float scale = 1;
   bool heads_inner = false;
+  bool clears_masked_rows = true;
   void infer(Inference& inference) const;
 };
 

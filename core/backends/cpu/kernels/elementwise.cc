@@ -91,8 +91,12 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
       return hn::Div(splat(1), x);
     case UnaryKind::kSqrt:
       return hn::Sqrt(x);
-    case UnaryKind::kExp:
-      return exponential(x);
+    case UnaryKind::kExp: {
+      // exponential() overflows a little early, so the top of the range is reached in two steps.
+      const auto is_large = hn::Gt(x, splat(88));
+      const Vec power = exponential(hn::IfThenElse(is_large, hn::Sub(x, splat(1)), x));
+      return hn::IfThenElse(is_large, hn::Mul(power, splat(2.71828183F)), power);
+    }
     case UnaryKind::kErf:
       return error_function(x);
     case UnaryKind::kFloor:

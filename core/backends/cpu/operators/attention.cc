@@ -43,6 +43,7 @@ class Attender {
  public:
   Attender(const StepRequest& request, const op::Attention& attention, const Shape& scores)
       : scale_(attention.scale),
+        clears_masked_rows_(attention.clears_masked_rows),
         heads_(size_at(scores, 1)),
         queries_(size_at(scores, 2)),
         keys_(size_at(scores, 3)),
@@ -86,7 +87,7 @@ class Attender {
           {{q_.rows(context, batch, head).from(rows.begin)}, rows.size(), scores, adds_mask_apart ? InRows{} : mask});
       if (adds_mask_apart) elementwise.binary(op::BinaryKind::kAdd, {scores}, {mask, true}, scores, rows.size(), keys_);
       reduction_kernels().softmax_rows(scores, scores, rows.size(), keys_, false);
-      if (mask.data != nullptr) clear_masked_rows(scores, mask, rows.size());
+      if (mask.data != nullptr && clears_masked_rows_) clear_masked_rows(scores, mask, rows.size());
       value_layout_.multiply(values, values + value_layout_.floats(),
                              {{scores}, rows.size(), output_.rows(context, batch, head).from(rows.begin)});
     }
@@ -105,6 +106,7 @@ class Attender {
   }
 
   float scale_;
+  bool clears_masked_rows_;
   size_t heads_;
   size_t queries_;
   size_t keys_;
