@@ -1,9 +1,7 @@
-"""Runs the command, and writes pictures for it."""
+"""Runs the command."""
 
 import json
-import struct
 import subprocess
-import zlib
 
 import numpy as np
 
@@ -34,13 +32,3 @@ def failure(*arguments, status=1):
     done = ended_with(status, *arguments)
     assert done.stdout == ""
     return done.stderr
-
-
-def png(pixels, exif=None):
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    extra = chunk(b"eXIf", exif) if exif else b""
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + extra + chunk(b"IDAT", rows) + chunk(b"IEND", b"")

@@ -4,7 +4,8 @@ import onnx
 import pytest
 
 from tests.bindings import models, programs
-from tests.cli.command import PIXELS, bad_news, ended_with, failure, png, report, text
+from tests.cli.command import PIXELS, bad_news, ended_with, failure, report, text
+from tests.support.picture_files import png
 
 
 def test_a_sound_model_agrees_with_the_reference():

@@ -12,8 +12,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.bindings import cases, models, programs
-from tests.cli.command import PIXELS, bad_news, failure, png, report, text
+from tests.cli.command import PIXELS, bad_news, failure, report, text
 from tests.docs import stand_ins
+from tests.support.picture_files import png
 
 X = cases.X
 

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.bindings import models
-from tests.cli.command import PIXELS, bad_news, ended_with, failure, png, report, text
+from tests.cli.command import PIXELS, bad_news, ended_with, failure, report, text
+from tests.support.picture_files import png
 
 # What a viewer does to the stored pixels, by the EXIF standard's Orientation tag.
 UPRIGHT = {

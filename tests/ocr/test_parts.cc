@@ -132,7 +132,7 @@ TEST_CASE("the boxes of a noisy map lie in the picture") {
   std::mt19937 random(3);
   size_t boxes = 0;
   for (int trial = 0; trial < 100; ++trial) {
-    const auto width = static_cast<size_t>(1 + pick(random, 90)), height = static_cast<size_t>(1 + pick(random, 50));
+    const size_t width = 1 + random() % 90, height = 1 + random() % 50;
     std::vector<float> map(width * height);
     for (float& value : map) value = pick(random, 500) == 0 ? NAN : static_cast<float>(pick(random, 100)) / 100;
     for (const Region& region : find_regions({map.data(), width, height}, {0.6f, 0.1f, 2}, 77, 41)) {

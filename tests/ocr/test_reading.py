@@ -13,6 +13,7 @@ from tests.cli import command
 from tests.ocr import toys
 from tests.ocr.toys import PAGE_LINES, PAGE_TEXT, rotated
 from tests.onnx import graphs
+from tests.support.picture_files import png
 
 MODELS = ["--det", "det.onnx", "--cls", "cls.onnx", "--rec", "rec.onnx", "--dict", "dict.txt"]
 
@@ -176,7 +177,7 @@ def test_the_command_prints_the_text_and_draws_the_boxes():
 
 def test_the_command_reads_a_folder_past_a_bad_file(folder):
     (folder / "扫描 1").mkdir()
-    for name, data in {"a.png": command.png(toys.page()), "b.png": b"?", "c.png": command.png(toys.page([]))}.items():
+    for name, data in {"a.png": png(toys.page()), "b.png": b"?", "c.png": png(toys.page([]))}.items():
         (folder / "扫描 1" / name).write_bytes(data)
     first, bad, empty = command.bad_news("ocr", "扫描 1", *MODELS, "--draw", "out")["files"]
     assert "error" in bad and empty["lines"] == []

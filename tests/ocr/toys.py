@@ -4,13 +4,11 @@ A line is a black bar with a block for each character: red, green, blue, and yel
 bottom of the bar black, which tells which way up it is.
 """
 
-import struct
-
 import numpy as np
 import onnx
 
-from tests.cli.command import png
 from tests.onnx import graphs
+from tests.support.picture_files import bitmap, png
 
 CHARACTERS = "a中😀"
 COLOURS = dict(zip(f"{CHARACTERS} ", [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)], strict=True))
@@ -44,13 +42,6 @@ def rotated(pixels, degrees):
     rows = np.rint(centre[0] + x * sin + y * cos).astype(int).clip(0, pixels.shape[0] - 1)
     columns = np.rint(centre[1] + x * cos - y * sin).astype(int).clip(0, pixels.shape[1] - 1)
     return pixels[rows, columns]
-
-
-def bitmap(pixels):
-    """A BMP file."""
-    height, width, _ = pixels.shape
-    rows = b"".join(row[:, ::-1].tobytes() + bytes(width % 4) for row in pixels[::-1])
-    return struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + len(rows), 54, 40, width, height, 1, 24) + rows
 
 
 def detector():
