@@ -34,6 +34,9 @@ Dims channels_first_permutation(int rank) {
 ValueId Builder::add_value(Value value) {
   count_nodes(1);
   if (value.type.shape) check_tensor_size(value.type.dtype, *value.type.shape);
+  // Each move to new pages takes longer than making the values did, while room that is never touched costs nothing.
+  const size_t count = graph_.values.size();
+  if (count == graph_.values.capacity() && count >= 256 && count < 4096) graph_.values.reserve(16 * count);
   graph_.values.push_back(std::move(value));
   return static_cast<ValueId>(graph_.values.size() - 1);
 }

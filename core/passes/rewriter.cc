@@ -120,33 +120,35 @@ void Rewriter::remove_if_unused(ValueId value) {
   }
 }
 
-// Moves the live nodes back into the graph, and numbers the live values from 0.
+// Moves the live nodes back into the graph, and closes the gaps between the live values.
 void Rewriter::finish() {
   Graph& result = graph();
-  std::vector<Value> values;
-  values.reserve(result.values.size());
-  std::vector<ValueId> numbers(result.values.size(), kNoValue);
-  const auto renumber = [&](ValueId& value) {
-    if (value == kNoValue) return;
-    if (numbers[value] == kNoValue) {
-      numbers[value] = static_cast<ValueId>(values.size());
-      values.push_back(std::move(result.values[value]));
-    }
-    value = numbers[value];
-  };
-  for (Port& input : result.inputs) renumber(input.value);
   result.nodes.reserve(nodes_.size());
   for (Node& node : nodes_) {
-    if (producers_[node.outputs[0]] == kNoNode) continue;
-    std::for_each(node.inputs.begin(), node.inputs.end(), renumber);
-    std::for_each(node.outputs.begin(), node.outputs.end(), renumber);
-    result.nodes.push_back(std::move(node));
+    if (producers_[node.outputs[0]] != kNoNode) result.nodes.push_back(std::move(node));
   }
-  for (Port& output : result.outputs) {
-    output.value = replacements_[output.value];
-    renumber(output.value);
+  for (Port& output : result.outputs) output.value = replacements_[output.value];
+  const auto for_each_value = [&](const auto& visit) {
+    for (Port& input : result.inputs) visit(input.value);
+    for (Node& node : result.nodes) {
+      for (ValueId& input : node.inputs) {
+        if (input != kNoValue) visit(input);
+      }
+      for (ValueId& output : node.outputs) visit(output);
+    }
+    for (Port& output : result.outputs) visit(output.value);
+  };
+  std::vector<ValueId> numbers(result.values.size(), kNoValue);
+  for_each_value([&](ValueId value) { numbers[value] = value; });
+  ValueId live = 0;
+  for (ValueId value = 0; value < numbers.size(); ++value) {
+    if (numbers[value] == kNoValue) continue;
+    if (live != value) result.values[live] = std::move(result.values[value]);
+    numbers[value] = live++;
   }
-  result.values = std::move(values);
+  if (live == result.values.size()) return;
+  result.values.resize(live);
+  for_each_value([&](ValueId& value) { value = numbers[value]; });
 }
 
 }  // namespace oarlock

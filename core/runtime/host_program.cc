@@ -27,6 +27,7 @@ HostProgram::HostProgram(Graph graph, HostBackend backend)
       backend_(std::move(backend)),
       pool_(backend_.threads > 1 ? shared_thread_pool() : nullptr) {
   if (backend_.prepare != nullptr) backend_.prepare(graph_);
+  graph_.values.shrink_to_fit();
   for (const Value& value : graph_.values) weight_bytes_ += value.constant.bytes();
   std::vector<uint32_t> uses = count_uses(graph_);
   nodes_.reserve(graph_.nodes.size());
