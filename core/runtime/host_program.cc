@@ -1,5 +1,6 @@
 #include "core/runtime/host_program.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/graph/inference.h"
@@ -20,6 +21,20 @@ Graph signature_of(const Graph& graph) {
   return signature;
 }
 
+// The order to pack weights in: each then fits in the room that a larger one has left.
+std::vector<size_t> heaviest_first(const Graph& graph) {
+  std::vector<size_t> bytes(graph.nodes.size());
+  std::vector<size_t> order(graph.nodes.size());
+  for (size_t index = 0; index < order.size(); ++index) {
+    order[index] = index;
+    for (const ValueId input : graph.nodes[index].inputs) {
+      if (input != kNoValue) bytes[index] += graph.values[input].constant.bytes();
+    }
+  }
+  std::ranges::sort(order, [&](size_t a, size_t b) { return bytes[a] != bytes[b] ? bytes[a] > bytes[b] : a < b; });
+  return order;
+}
+
 }  // namespace
 
 HostProgram::HostProgram(Graph graph, HostBackend backend)
@@ -30,10 +45,11 @@ HostProgram::HostProgram(Graph graph, HostBackend backend)
   graph_.values.shrink_to_fit();
   for (const Value& value : graph_.values) weight_bytes_ += value.constant.bytes();
   std::vector<uint32_t> uses = count_uses(graph_);
-  nodes_.reserve(graph_.nodes.size());
-  for (Node& node : graph_.nodes) {
+  nodes_.resize(graph_.nodes.size());
+  for (const size_t index : heaviest_first(graph_)) {
     check_interruption();
-    CompiledNode& compiled = nodes_.emplace_back();
+    Node& node = graph_.nodes[index];
+    CompiledNode& compiled = nodes_[index];
     for (Graph& subgraph : node.subgraphs) {
       compiled.bodies.push_back(
           std::make_unique<HostProgram>(std::exchange(subgraph, signature_of(subgraph)), backend_));
