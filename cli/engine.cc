@@ -10,32 +10,13 @@
 namespace oarlock::cli {
 namespace {
 
-std::vector<Port> read_ports(const paddle_model* model, decltype(paddle_model_input) port_at) {
+std::vector<Port> ports_of(const std::vector<TensorInfo>& infos) {
   std::vector<Port> ports;
-  for (uint32_t i = 0; const paddle_tensor_info* info = port_at(model, i); ++i) {
-    Port port = {
-        paddle_tensor_info_name(info), paddle_tensor_info_dtype(info), {}, paddle_tensor_info_is_list(info) != 0};
-    if (const int32_t rank = paddle_tensor_info_rank(info); rank >= 0) {
-      port.shape.emplace(paddle_tensor_info_shape(info), paddle_tensor_info_shape(info) + rank);
-    }
-    ports.push_back(std::move(port));
+  ports.reserve(infos.size());
+  for (const TensorInfo& info : infos) {
+    ports.push_back({info.name, info.dtype, info.rank >= 0 ? std::optional(info.shape) : std::nullopt, info.is_list});
   }
   return ports;
-}
-
-template <class Fill>
-std::vector<Step> collect_steps(const Fill& fill) {
-  paddle_steps* list = nullptr;
-  check(paddle_steps_create(&list));
-  const std::shared_ptr<paddle_steps> owner(list, paddle_steps_destroy);
-  fill(list);
-  std::vector<Step> steps;
-  for (uint32_t i = 0; i < paddle_steps_count(list); ++i) {
-    steps.push_back({paddle_steps_name(list, i), paddle_steps_op(list, i), paddle_steps_backend(list, i),
-                     paddle_steps_shapes(list, i), paddle_steps_seconds(list, i), paddle_steps_flops(list, i),
-                     paddle_steps_bytes(list, i)});
-  }
-  return steps;
 }
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
@@ -45,9 +26,9 @@ std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-template <class Handle>
-Handle* load(const ModelOptions& options,
-             paddle_status*(PD_CALL* call)(const char*, const char*, const paddle_model_options*, Handle**)) {
+template <class Object>
+Object* load(const ModelOptions& options,
+             paddle_status*(PD_CALL* call)(const char*, const char*, const paddle_model_options*, Object**)) {
   const Progress progress("loading");
   const std::vector<const char*> outputs = c_strings(options.outputs);
   const std::vector<const char*> inputs = c_strings(options.inputs);
@@ -68,8 +49,9 @@ Handle* load(const ModelOptions& options,
                                       .max_nesting = options.max_nesting,
                                       .max_loop_iterations = options.max_loop_iterations,
                                       .timeout_ms = options.timeout_ms};
-  Handle* handle = nullptr;
-  check(call(options.path.c_str(), options.weights.empty() ? nullptr : options.weights.c_str(), &given, &handle));
+  Object* handle = nullptr;
+  throw_if_failed(
+      call(options.path.c_str(), options.weights.empty() ? nullptr : options.weights.c_str(), &given, &handle));
   return handle;
 }
 
@@ -91,12 +73,6 @@ double float16_value(uint16_t bits) {
 
 }  // namespace
 
-void check(paddle_status* status) {
-  if (status == nullptr) return;
-  const std::shared_ptr<paddle_status> owner(status, paddle_status_destroy);
-  throw Failure(paddle_status_message(status));
-}
-
 std::string message_of(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
 }
@@ -110,23 +86,14 @@ std::string to_text(const Shape& shape) {
   return text + "]";
 }
 
-Tensor::Tensor(paddle_dtype dtype, const Shape& shape) {
-  paddle_tensor* tensor = nullptr;
-  check(paddle_tensor_create(dtype, shape.data(), static_cast<uint32_t>(shape.size()), &tensor));
-  *this = Tensor(tensor);
-}
-
-Shape Tensor::shape() const {
-  return {paddle_tensor_shape(get()), paddle_tensor_shape(get()) + paddle_tensor_rank(get())};
-}
+Tensor::Tensor(client::Tensor owned)
+    : shared_(std::make_shared<const client::Tensor>(std::move(owned))),
+      dtype_(shared_->dtype()),
+      data_(shared_->raw()) {}
 
 std::vector<Tensor> Tensor::items() const {
   std::vector<Tensor> items;
-  for (uint32_t i = 0; i < paddle_tensor_list_size(get()); ++i) {
-    paddle_tensor* item = nullptr;
-    check(paddle_tensor_list_item(get(), i, &item));
-    items.emplace_back(item);
-  }
+  for (client::Tensor& item : shared_->items()) items.emplace_back(std::move(item));
   return items;
 }
 
@@ -160,41 +127,31 @@ double Tensor::other_value(size_t index) const {
 Model::Model(const ModelOptions& options) : Model(load(options, paddle_model_load), options.timeout_ms) {}
 
 Model::Model(paddle_model* owned, int32_t timeout_ms)
-    : handle_(owned, paddle_model_destroy),
-      inputs_(read_ports(owned, paddle_model_input)),
-      outputs_(read_ports(owned, paddle_model_output)),
+    : client::Model(owned),
+      inputs_(ports_of(client::Model::inputs())),
+      outputs_(ports_of(client::Model::outputs())),
       timeout_ms_(timeout_ms) {}
 
-size_t Model::input_index(const std::string& name) const {
-  uint32_t index = 0;
-  check(paddle_model_find_input(get(), name.c_str(), &index));
-  return index;
-}
-
-std::vector<Step> Model::steps() const {
-  return collect_steps([&](paddle_steps* steps) { check(paddle_model_steps(get(), steps)); });
-}
-
 std::string take_text(paddle_text* text) {
-  const std::shared_ptr<paddle_text> owner(text, paddle_text_destroy);
+  const Handle<paddle_text, paddle_text_destroy> owner(text);
   return valid_utf8(paddle_text_data(text));
 }
 
 Graph::Graph(const ModelOptions& options)
-    : handle_(load(options, paddle_graph_load), paddle_graph_destroy), timeout_ms_(options.timeout_ms) {}
+    : handle_(load(options, paddle_graph_load)), timeout_ms_(options.timeout_ms) {}
 
 std::string Graph::describe(paddle_graph_stage stage, const std::vector<Tensor>& inputs) const {
   paddle_text* json = nullptr;
-  check(paddle_graph_describe(handle_.get(), stage, handles_of(inputs).data(), static_cast<uint32_t>(inputs.size()),
-                              &json));
+  throw_if_failed(paddle_graph_describe(handle_.get(), stage, handles_of(inputs).data(),
+                                        static_cast<uint32_t>(inputs.size()), &json));
   return take_text(json);
 }
 
 Model Graph::compile(size_t first, size_t end, bool is_reference) const {
   const Progress progress("loading");
   paddle_model* model = nullptr;
-  check(paddle_graph_compile(handle_.get(), static_cast<uint32_t>(first), static_cast<uint32_t>(end),
-                             is_reference ? 1 : 0, &model));
+  throw_if_failed(paddle_graph_compile(handle_.get(), static_cast<uint32_t>(first), static_cast<uint32_t>(end),
+                                       is_reference ? 1 : 0, &model));
   return {model, timeout_ms_};
 }
 
@@ -215,18 +172,20 @@ void Runner::run(paddle_steps* profile) {
     // A list cannot be written in place.
     if (paddle_tensor_is_list(output)) paddle_tensor_destroy(std::exchange(output, nullptr));
   }
-  check(paddle_model_run(model_.get(), input_handles_.data(), static_cast<uint32_t>(input_handles_.size()),
-                         outputs_.data(), static_cast<uint32_t>(outputs_.size()), &options));
+  throw_if_failed(paddle_model_run(model_.get(), input_handles_.data(), static_cast<uint32_t>(input_handles_.size()),
+                                   outputs_.data(), static_cast<uint32_t>(outputs_.size()), &options));
 }
 
 std::vector<Step> Runner::profile() {
-  return collect_steps([&](paddle_steps* steps) { run(steps); });
+  const Steps steps;
+  run(steps.get());
+  return steps.read();
 }
 
 std::vector<Tensor> Runner::take_outputs() {
   std::vector<Tensor> outputs;
   outputs.reserve(outputs_.size());
-  for (paddle_tensor*& output : outputs_) outputs.emplace_back(std::exchange(output, nullptr));
+  for (paddle_tensor*& output : outputs_) outputs.emplace_back(client::Tensor(std::exchange(output, nullptr)));
   return outputs;
 }
 

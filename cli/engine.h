@@ -1,45 +1,39 @@
-// The C API with owning handles and exceptions.
+// What the commands add to the C++ wrapper: tensors that can be shared, options that own their text, and graphs.
 #pragma once
-
-#include <paddle/capi.h>
 
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <paddle/oarlock.hpp>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace oarlock::cli {
 
-// Ends the command with its message and exit status 1.
-class Failure : public std::runtime_error {
+// The command's own errors. Like the library's, one ends the command with its message and exit status 1.
+class Failure : public Error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Failure(const std::string& message) : Error(PADDLE_CODE_INVALID_ARGUMENT, message) {}
 };
-
-void check(paddle_status* status);
 
 // What to tell the user about any exception.
 std::string message_of(const std::exception& error);
 
-using Shape = std::vector<int64_t>;
-
 // Such as "[1, 3, ?, ?]".
 std::string to_text(const Shape& shape);
 
+// Copies share their elements.
 class Tensor {
  public:
-  Tensor() = default;
-  explicit Tensor(paddle_tensor* owned)
-      : handle_(owned, paddle_tensor_destroy), dtype_(paddle_tensor_dtype(owned)), data_(paddle_tensor_data(owned)) {}
-  Tensor(paddle_dtype dtype, const Shape& shape);
+  Tensor() : Tensor(client::Tensor()) {}
+  explicit Tensor(client::Tensor owned);
+  Tensor(paddle_dtype dtype, const Shape& shape) : Tensor(client::Tensor(dtype, shape)) {}
 
-  paddle_tensor* get() const { return handle_.get(); }
+  paddle_tensor* get() const { return shared_->get(); }
   paddle_dtype dtype() const { return dtype_; }
-  Shape shape() const;
-  size_t size() const { return static_cast<size_t>(paddle_tensor_element_count(get())); }
+  Shape shape() const { return shared_->shape(); }
+  size_t size() const { return shared_->size(); }
   std::span<std::byte> bytes() const { return {data<std::byte>(), size() * paddle_dtype_size(dtype())}; }
   template <class T>
   T* data() const {
@@ -50,15 +44,16 @@ class Tensor {
     return dtype_ == PADDLE_DTYPE_FLOAT32 ? data<float>()[index] : other_value(index);
   }
 
-  bool is_list() const { return paddle_tensor_is_list(get()) != 0; }
+  bool is_list() const { return shared_->is_list(); }
   std::vector<Tensor> items() const;
 
  private:
   double other_value(size_t index) const;
 
-  std::shared_ptr<paddle_tensor> handle_;
-  paddle_dtype dtype_ = PADDLE_DTYPE_FLOAT32;
-  void* data_ = nullptr;
+  std::shared_ptr<const client::Tensor> shared_;
+  // Kept, so that reading an element calls nothing.
+  paddle_dtype dtype_;
+  void* data_;
 };
 
 struct NamedTensor {
@@ -72,16 +67,6 @@ struct Port {
   paddle_dtype dtype;
   std::optional<Shape> shape;
   bool is_list;
-};
-
-struct Step {
-  std::string name;
-  std::string op;
-  std::string backend;
-  std::string shapes;
-  double seconds;
-  double flops;
-  double bytes;
 };
 
 struct ModelOptions {
@@ -102,20 +87,16 @@ struct ModelOptions {
   int32_t timeout_ms = 0;  // For each load and each run.
 };
 
-class Model {
+class Model : public client::Model {
  public:
   explicit Model(const ModelOptions& options);
   Model(paddle_model* owned, int32_t timeout_ms);
 
-  const paddle_model* get() const { return handle_.get(); }
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
   int32_t timeout_ms() const { return timeout_ms_; }
-  size_t input_index(const std::string& name) const;
-  std::vector<Step> steps() const;
 
  private:
-  std::shared_ptr<paddle_model> handle_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   int32_t timeout_ms_;
@@ -133,7 +114,7 @@ class Graph {
   Model compile(size_t first, size_t end, bool is_reference = false) const;
 
  private:
-  std::shared_ptr<paddle_graph> handle_;
+  Handle<paddle_graph, paddle_graph_destroy> handle_;
   int32_t timeout_ms_;
 };
 

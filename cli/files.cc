@@ -52,6 +52,11 @@ bool is_folder(const std::string& path) {
   return std::filesystem::is_directory(native(path), ignored);
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(native(a), native(b), ignored);
+}
+
 std::string read_file(const std::string& path, size_t most) {
   std::ifstream file(native(path), std::ios::binary);
   std::string contents;
@@ -106,8 +111,7 @@ std::string extension_of(const std::string& path) {
 
 Uncompressed::Uncompressed(const std::string& path, const std::string& output) : path_(path) {
   if (!is_gzipped(path)) return;
-  std::error_code ignored;
-  if (std::filesystem::equivalent(native(path), native(output), ignored)) {
+  if (is_same_file(path, output)) {
     throw Failure("cannot write '" + output + "': it is one of the model's own files");
   }
   path_ = output + ".tar";

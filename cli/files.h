@@ -9,6 +9,8 @@ namespace oarlock::cli {
 
 bool file_exists(const std::string& path);
 bool is_folder(const std::string& path);
+// Or the same folder. False if either is missing.
+bool is_same_file(const std::string& a, const std::string& b);
 // At most its first `most` bytes.
 std::string read_file(const std::string& path, size_t most = std::string::npos);
 void write_file(const std::string& path, std::string_view contents);

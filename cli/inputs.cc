@@ -101,7 +101,7 @@ Tensor from_picture(const Picture& picture, const Port& port, const InputOptions
   const paddle_image image = picture.image();
   const Tensor batch(port.dtype, shape);
   for (uint32_t slot = 0; slot < shape[0]; ++slot)
-    check(paddle_image_to_tensor(&image, &settings, batch.get(), slot, nullptr));
+    throw_if_failed(paddle_image_to_tensor(&image, &settings, batch.get(), slot, nullptr));
   return batch;
 }
 
@@ -115,7 +115,7 @@ Tensor from_file(const std::string& path, const Port& port, bool has_shape_optio
       throw Failure("its shape is " + to_text(array.shape()) + ", but --shape says " + to_text(*port.shape));
     }
     return convert(array, port.dtype);
-  } catch (const Failure& failure) {
+  } catch (const Error& failure) {
     throw Failure("'" + path + "': " + failure.what());
   }
 }
@@ -169,7 +169,7 @@ Inputs::Inputs(const Model& model, InputOptions options, MissingInputs missing)
       shapes_(assign(model, options_.shapes)),
       ports_(with_shapes(model.inputs(), shapes_)),
       tensors_(ports_.size()) {
-  options_.prefers_nhwc = std::string_view(paddle_model_format(model.get())).starts_with("TensorFlow");
+  options_.prefers_nhwc = std::string_view(model.format()).starts_with("TensorFlow");
   if (ports_.size() == 1 && options_.files.size() > 1) {
     for (const std::string& argument : options_.files) {
       const std::string path = assign(model, {argument})[0];

@@ -41,7 +41,9 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* about, std::i
 
 void PD_CALL print_log(paddle_log_level /*level*/, const char* message, void* /*context*/) { print_error(message); }
 
-void show_log(paddle_log_level least_level) { check(paddle_set_log_callback(print_log, nullptr, least_level)); }
+void show_log(paddle_log_level least_level) {
+  throw_if_failed(paddle_set_log_callback(print_log, nullptr, least_level));
+}
 
 void add_limits(CLI::App& command, ModelOptions& model) {
   const auto add = [&](const char* name, uint64_t& limit, const char* about) {

@@ -209,7 +209,7 @@ bool is_picture(const std::string& path) {
   try {
     const std::string head = read_file(path, kPngMagic.size());
     return head.starts_with(kPngMagic) || head.starts_with(kJpegMagic);
-  } catch (const Failure&) {
+  } catch (const Error&) {
     return false;
   }
 }
@@ -229,7 +229,7 @@ Picture read_picture(const std::string& path) {
   try {
     if (std::optional<Picture> picture = decode_picture(file)) return std::move(*picture);
     throw Failure("it is not a PNG or JPEG file");
-  } catch (const Failure& failure) {
+  } catch (const Error& failure) {
     throw Failure("'" + path + "': " + failure.what());
   }
 }

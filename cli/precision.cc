@@ -25,9 +25,9 @@ double error_per_layer(const LayerError& group) {
 
 }  // namespace
 
-PrecisionTrial::PrecisionTrial(const ModelOptions& options, Model reduced, std::vector<Tensor> inputs)
+PrecisionTrial::PrecisionTrial(const ModelOptions& options, const Model& reduced, std::vector<Tensor> inputs)
     : options_(options),
-      reduced_(std::move(reduced)),
+      reduced_(reduced),
       exact_(in_fp32(options)),
       inputs_(std::move(inputs)),
       expected_(run_model(exact_, inputs_)) {}

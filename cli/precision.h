@@ -18,7 +18,7 @@ struct LayerError {
 // A model in a reduced precision beside the same model in fp32, on one set of inputs.
 class PrecisionTrial {
  public:
-  PrecisionTrial(const ModelOptions& options, Model reduced, std::vector<Tensor> inputs);
+  PrecisionTrial(const ModelOptions& options, const Model& reduced, std::vector<Tensor> inputs);
 
   // The seconds of a run in fp32, and in the reduced precision.
   std::pair<double, double> time(const Duration& duration) const;
@@ -30,7 +30,7 @@ class PrecisionTrial {
   std::vector<std::string> reduced_layers() const;
 
   ModelOptions options_;
-  Model reduced_;
+  const Model& reduced_;
   Model exact_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> expected_;

@@ -28,9 +28,9 @@ void Report::print(bool is_json) const { cli::print(is_json ? json_text(json, 2)
 
 Report report_on(const Model& model, const std::vector<Tensor>& inputs) {
   Report report;
-  report.fact("format", paddle_model_format(model.get()));
-  report.fact("device", paddle_model_device(model.get()));
-  report.fact("threads", paddle_model_threads(model.get()));
+  report.fact("format", model.format());
+  report.fact("device", model.device());
+  report.fact("threads", model.threads());
   Json shapes = Json::object();
   std::string shown;
   for (size_t i = 0; i < inputs.size(); ++i) {

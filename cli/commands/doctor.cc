@@ -16,7 +16,7 @@ std::string joined(const Json& words) {
 
 Outcome doctor(const Options& options) {
   paddle_text* text = nullptr;
-  check(paddle_system_describe(&text));
+  throw_if_failed(paddle_system_describe(&text));
   const Json system = Json::parse(take_text(text));
   const Json& devices = system["devices"];
   const std::string instruction_set = devices[0]["hardware"];

@@ -127,7 +127,7 @@ Outcome inspect(const Options& options) {
   std::vector<Tensor> inputs = shaped_inputs(model, options.inputs);
   try {
     if (!inputs.empty()) imported = Json::parse(graph.describe(PADDLE_GRAPH_STAGE_IMPORTED, inputs));
-  } catch (const Failure&) {
+  } catch (const Error&) {
     // The sizes that a file declares, or a batch of one, may not be any that the model can take.
     if (!options.inputs.shapes.empty()) throw;
     inputs.clear();

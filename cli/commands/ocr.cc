@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <memory>
 
 #include "cli/files.h"
 #include "cli/pictures.h"
@@ -12,8 +10,8 @@
 namespace oarlock::cli {
 namespace {
 
-using Ocr = std::unique_ptr<paddle_ocr, decltype(&paddle_ocr_destroy)>;
-using Lines = std::unique_ptr<paddle_ocr_lines, decltype(&paddle_ocr_lines_destroy)>;
+using Ocr = Handle<paddle_ocr, paddle_ocr_destroy>;
+using Lines = Handle<paddle_ocr_lines, paddle_ocr_lines_destroy>;
 
 const char* if_given(const std::string& path) { return path.empty() ? nullptr : path.c_str(); }
 
@@ -24,10 +22,11 @@ Ocr load(const OcrOptions& options) {
   paddle_ocr_options settings = options.settings;
   settings.device = options.device.c_str();
   settings.precision = options.precision.c_str();
-  paddle_ocr* loaded = nullptr;
-  check(paddle_ocr_load(options.is_one_line ? nullptr : options.detection.c_str(), if_given(options.orientation),
-                        options.recognition.c_str(), if_given(options.dictionary), &settings, &loaded));
-  return {loaded, paddle_ocr_destroy};
+  Ocr loaded;
+  throw_if_failed(paddle_ocr_load(options.is_one_line ? nullptr : options.detection.c_str(),
+                                  if_given(options.orientation), options.recognition.c_str(),
+                                  if_given(options.dictionary), &settings, loaded.put()));
+  return loaded;
 }
 
 void draw_edge(Picture& picture, const int32_t* from, const int32_t* to) {
@@ -50,8 +49,8 @@ Report read(const paddle_ocr* reader, const std::string& path, const std::string
   Picture picture = read_picture(path);
   const paddle_image image = picture.image();
   paddle_ocr_lines* lines = nullptr;
-  check(paddle_ocr_read(reader, &image, nullptr, &lines));
-  const Lines owner(lines, paddle_ocr_lines_destroy);
+  throw_if_failed(paddle_ocr_read(reader, &image, nullptr, &lines));
+  const Lines owner(lines);
 
   Report report;
   report.json["lines"] = Json::array();
@@ -73,15 +72,10 @@ Report read(const paddle_ocr* reader, const std::string& path, const std::string
   return report;
 }
 
-bool are_the_same(const std::string& a, const std::string& b) {
-  std::error_code missing;
-  return std::filesystem::equivalent(std::u8string(a.begin(), a.end()), std::u8string(b.begin(), b.end()), missing);
-}
-
 }  // namespace
 
 Outcome ocr(const OcrOptions& options) {
-  if (are_the_same(options.pictures, options.drawing)) throw Failure("--draw would overwrite the pictures");
+  if (is_same_file(options.pictures, options.drawing)) throw Failure("--draw would overwrite the pictures");
   const Ocr reader = load(options);
   if (!is_folder(options.pictures)) {
     read(reader.get(), options.pictures, options.drawing).print(options.is_json);

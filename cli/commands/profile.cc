@@ -54,7 +54,7 @@ std::string trace_of(const std::vector<Step>& steps, const Model& model, const s
   }
   return "{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n" +
          event("M", "process_name", {{"args", {{"name", path}}}}) + ",\n" +
-         event("M", "thread_name", {{"args", {{"name", paddle_model_device(model.get())}}}}) + ",\n" +
+         event("M", "thread_name", {{"args", {{"name", model.device()}}}}) + ",\n" +
          event("X", "run", {{"cat", "run"}, {"ts", 0}, {"dur", now}}) + slices + "\n]}\n";
 }
 

@@ -75,7 +75,7 @@ Outcome run(const Options& options) {
   }
   // Decoding a picture often takes longer than the run. Each file in hand costs memory, though.
   constexpr int kMostAtOnce = 8;
-  const int at_once = std::min(paddle_model_threads(model.get()), kMostAtOnce);
+  const int at_once = std::min(model.threads(), kMostAtOnce);
   return report_on_each(inputs.files(), options.is_json, at_once, [&](const std::string& file) {
     return run_once(model, inputs.with(file), options, labels,
                     options.output.empty() ? "" : options.output + "/" + name_of(file) + ".npz");
