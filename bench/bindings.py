@@ -16,6 +16,7 @@ import oarlock
 import onnx
 from onnx import helper, numpy_helper
 
+from bench.turns import keep_to_cores
 from tools.dev import dotnet, java
 from tools.dev.paths import BUILD, ROOT
 from tools.dev.process import call
@@ -124,6 +125,6 @@ def report() -> str:
     shutil.rmtree(WORK, ignore_errors=True)
     WORK.mkdir(parents=True)
     callers = build_callers()
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    keep_to_cores(1)
     heading = f"{'One call, median us':<32}" + "".join(name.rjust(9) for name in callers)
     return "\n".join([heading, *(line for case in cases() for line in measure(callers, case))])

@@ -3,7 +3,7 @@
 from bench import native
 from bench.case import Case
 from bench.report import Figures
-from bench.runtimes import OURS, RUNTIMES, Run, matched_rows, relative_error
+from bench.runtimes import OURS, RUNTIMES, Run, judge
 from bench.turns import medians_in_turns
 
 # A rival that rounds more coarsely than we may is still timed: leaving it out could only flatter us.
@@ -19,17 +19,12 @@ def measure(case: Case, seconds: float, through_c: bool) -> dict[str, Figures]:
                 run = native.load(name, file, case.inputs, case.expected)
             else:
                 run = RUNTIMES[name].load(file, case.settings)
-            pairs = list(zip(run(case.inputs), case.expected.values(), strict=True))
-            if case.ranks_rows:
-                pairs = [(matched_rows(actual, expected), expected) for actual, expected in pairs]
-            error = max(relative_error(*pair) for pair in pairs)
+            tolerance = max(case.tolerance, 0 if name == OURS else RIVAL_TOLERANCE)
+            results[name] = judge(run(case.inputs), case.expected.values(), tolerance, case.ranks_rows)
         except Exception as failure:  # Each runtime has exceptions of its own.
             results[name] = {"failure": str(failure)}
-            continue
-        if error > max(case.tolerance, 0 if name == OURS else RIVAL_TOLERANCE):
-            results[name] = {"failure": f"its outputs are off by {error:.1e} of the largest"}
-        else:
-            results[name], runs[name] = {"error": error}, run
+        if "failure" not in results[name]:
+            runs[name] = run
 
     for name, median in medians_in_turns(runs, case.inputs, seconds, case.settings.threads).items():
         results[name]["latency_ms"] = median / (native.REPEATS if through_c else 1)

@@ -1,12 +1,10 @@
 """Times libpaddle_inference_c beside Oarlock's own C API and Paddle Inference, on one thread."""
 
-import os
-
 import oarlock
 
 from bench import models, native
 from bench.runtimes import OURS, TOLERANCE, Settings, load_original, load_paddle, relative_error
-from bench.turns import medians_in_turns
+from bench.turns import keep_to_cores, medians_in_turns
 
 # Each model, its input's shape, and the runs that one timing holds.
 CASES = [
@@ -34,6 +32,6 @@ def row(path: str, shape: tuple[int, ...], repeats: int) -> str:
 
 
 def report() -> str:
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    keep_to_cores(1)
     heading = f"{'One run, median us':<44}{'C API':>12}{'PD_*':>12}{'Paddle':>12}"
     return "\n".join([heading, *(row(*case) for case in CASES)])

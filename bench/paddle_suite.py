@@ -4,7 +4,7 @@ Under PaddlePaddle 2 it takes only the graphs that version 3 cannot run.
 """
 
 import argparse
-import os
+import math
 import sqlite3  # noqa: F401 - Python's newer libstdc++ has to be loaded before PaddlePaddle 2 brings in the system's.
 import sys
 import time
@@ -26,13 +26,12 @@ from bench.runtimes import (
     TOLERANCE,
     Run,
     Settings,
+    judge,
     load_oarlock,
     load_original,
     load_paddle,
-    matched_rows,
-    relative_error,
 )
-from bench.turns import medians_in_turns
+from bench.turns import keep_to_cores, medians_in_turns
 from tools.dev.environment import PADDLE2_PYTHON
 
 IS_PADDLE_3 = not paddle.__version__.startswith("2.")
@@ -118,20 +117,16 @@ def measure(entry: Entry, seconds: float, threads: int, without: list[str]) -> r
     loaders |= {name: partial(load_paddle, adjust=PADDLE_SETTINGS[name]) for name in _settings_for(graph, without)}
     results: dict[str, report.Figures] = {}
     runs: dict[str, Run] = {}
+    own_tolerance = REDUCED_TOLERANCES["int8"] if entry.name == graph_only.QUANTISED else TOLERANCE
     for name, load in loaders.items():
+        # A setting of Paddle's is timed whatever it computes: leaving it out could only flatter us.
+        tolerance = own_tolerance if name == OURS else math.inf
         try:
             run = load(graph, settings)
-            pairs = list(zip(run(inputs), expected, strict=True))
+            results[name] = judge(run(inputs), expected, tolerance, entry.name.startswith(DETECTORS))
         except Exception as failure:  # Paddle has exceptions of many kinds.
             results[name] = {"failure": str(failure)}
-            continue
-        if entry.name.startswith(DETECTORS):
-            pairs = [(matched_rows(actual, wanted), wanted) for actual, wanted in pairs]
-        results[name] = {"error": max(relative_error(*pair) for pair in pairs)}
-        # A setting of Paddle's is timed whatever it computes: leaving it out could only flatter us.
-        tolerance = REDUCED_TOLERANCES["int8"] if entry.name == graph_only.QUANTISED else TOLERANCE
-        if name == OURS and results[name]["error"] > tolerance:
-            results[name]["failure"] = f"its outputs are off by {results[name]['error']:.1e} of the largest"
+        if "failure" in results[name]:
             continue
         start = time.perf_counter()
         run(inputs)
@@ -155,7 +150,7 @@ def main() -> int:
     parser.add_argument("--without", nargs="+", default=[], choices=PADDLE_SETTINGS, help="settings to leave out")
     parser.add_argument("--files", action="store_true", help="only make the model files, and print where they are")
     args = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-args.threads :])
+    keep_to_cores(args.threads)
     rows = []
     for entry in entries(paddle_networks.ARCHITECTURES if args.all else FAMILIES):
         if args.models and not entry.name.startswith(tuple(args.models)):

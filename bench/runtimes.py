@@ -6,7 +6,7 @@ A runtime's package is imported only when it is used, so that a process can meas
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -50,6 +50,17 @@ def matched_rows(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     actual = np.asarray(actual)
     order = np.abs(expected[:, None] - actual).max(2).argmin(1)
     return actual[order] if len(set(order)) == len(actual) else actual
+
+
+def judge(
+    outputs: Iterable[np.ndarray], expected: Iterable[np.ndarray], tolerance: float, ranks_rows: bool = False
+) -> dict[str, Any]:
+    """The worst "error" of any output, and a "failure" too if that is beyond the tolerance."""
+    pairs = zip(outputs, expected, strict=True)
+    error = max(relative_error(matched_rows(ours, theirs) if ranks_rows else ours, theirs) for ours, theirs in pairs)
+    if error <= tolerance:
+        return {"error": error}
+    return {"error": error, "failure": f"its outputs are off by {error:.1e} of the largest"}
 
 
 def is_paddle(graph: Path) -> bool:

@@ -1,5 +1,6 @@
 """Times runtimes in turns, so that a slow spell of the machine falls on them all."""
 
+import os
 import statistics
 import time
 from collections.abc import Mapping
@@ -9,6 +10,11 @@ from bench.runtimes import Arrays, Run
 ROUNDS = 5
 # Long enough for the last runtime's idle threads to stop spinning.
 SETTLE_SECONDS = 0.25
+
+
+def keep_to_cores(count: int) -> None:
+    """For this process and those that it starts. The first cores are the likeliest to be serving interrupts."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
 
 
 def medians_in_turns(runs: Mapping[str, Run], inputs: Arrays, seconds: float, threads: int) -> dict[str, float]:

@@ -16,8 +16,8 @@ import oarlock
 from bench import exports, report
 from bench.frameworks import caffe_files, originals, twins
 from bench.models import DENSE, DETECTION, MOBILE, RECURRENT, TINY, MissingModel, trained
-from bench.runtimes import OURS, TOLERANCE, Run, relative_error
-from bench.turns import medians_in_turns
+from bench.runtimes import OURS, TOLERANCE, Run, judge
+from bench.turns import keep_to_cores, medians_in_turns
 
 TWIN = "oarlock, as ONNX"
 # Each runtime's loader, which takes the number of threads. The first is the format's own, and is the standard.
@@ -135,11 +135,9 @@ def measure(name: str, threads: int, seconds: float) -> dict[str, report.Figures
             results[runtime] = {"failure": str(failure)}
             continue
         expected = expected or outputs
-        error = max(relative_error(*pair) for pair in zip(outputs, expected, strict=True))
-        if error > TOLERANCE:
-            results[runtime] = {"failure": f"its outputs are off by {error:.1e} of the largest"}
-        else:
-            results[runtime], runs[runtime] = {"error": error}, run
+        results[runtime] = judge(outputs, expected, TOLERANCE)
+        if "failure" not in results[runtime]:
+            runs[runtime] = run
     for runtime, median in medians_in_turns(runs, inputs, seconds, threads).items():
         results[runtime]["latency_ms"] = median
     return results
@@ -152,7 +150,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=3, help="time to spend timing each model (default: 3)")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-args.threads :])
+    keep_to_cores(args.threads)
     rows = []
     for name in args.models or MODELS:
         try:

@@ -13,25 +13,15 @@ import pytest
 from tests.bindings.programs import output_of
 from tests.legacy.calls import LegacyError, Machine, Slot
 from tests.legacy.networks import Network, assert_rows, random, record, softmax, split
+from tests.support.paddle_files import field
 
 X, W, BIAS = random(2, 3), random(3, 4), random(4)
 LONG_NAME = "b" * 110
 
 
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
 def message(*fields):
     """Protobuf's binary form of (number, value) pairs."""
-    encoded = b""
-    for number, value in fields:
-        if isinstance(value, int):
-            encoded += varint(number << 3) + varint(value)
-        else:
-            payload = value.encode() if isinstance(value, str) else value
-            encoded += varint(number << 3 | 2) + varint(len(payload)) + payload
-    return encoded
+    return b"".join(field(*pair) for pair in fields)
 
 
 def model_config(*weight_fields):
