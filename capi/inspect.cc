@@ -5,6 +5,7 @@
 #include "capi/boundary.h"
 #include "capi/handles.h"
 #include "capi/load.h"
+#include "core/base/float_mode.h"
 #include "core/inspect/describe.h"
 #include "core/inspect/section.h"
 
@@ -74,6 +75,7 @@ paddle_status* paddle_graph_describe(const paddle_graph* graph, paddle_graph_sta
     Interruption interruption(graph->options.stop);
     const auto budget = std::make_shared<Budget>(graph->options.limits);
     const LimitScope scope(*budget);
+    const DefaultFloatMode float_mode;
     Graph described = graph->imported.graph;
     const std::vector<Tensor> tensors = read_inputs(described, inputs, input_count);
     if (is_fused) optimize_for(graph->options.device, described);

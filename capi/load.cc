@@ -6,6 +6,7 @@
 #include "capi/boundary.h"
 #include "capi/handles.h"
 #include "core/backends/reference/reference.h"
+#include "core/base/float_mode.h"
 #include "core/import/merged.h"
 
 using namespace oarlock;
@@ -84,6 +85,7 @@ void paddle_model_trim(const paddle_model* model) {
 
 paddle_status* paddle_model_merge(const char* path, const char* weights_path, const char* output_path) {
   return guard([&] {
+    const DefaultFloatMode float_mode;
     save_merged_model(open_files(path, weights_path), reference::evaluate, not_null(output_path, "output_path"));
   });
 }

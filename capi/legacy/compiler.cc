@@ -4,6 +4,7 @@
 
 #include "capi/boundary.h"
 #include "core/backends/reference/reference.h"
+#include "core/base/float_mode.h"
 
 namespace oarlock::capi::legacy {
 
@@ -47,6 +48,7 @@ std::shared_ptr<const Compiled> Compiler::compile(const ParameterStore::Version&
   const auto made = std::make_shared<Compiled>(
       Compiled{parameters.number, {forms.begin(), forms.end()}, {outputs.begin(), outputs.end()}});
   const LimitScope scope(flags_.limits, topology_->serialize().size());
+  const DefaultFloatMode float_mode;
   Graph graph = make_graph({*topology_, parameters.values, forms, outputs, reference::evaluate, flags_.beam_size,
                             static_cast<uint32_t>(flags_.seed)},
                            made->bindings);

@@ -168,6 +168,7 @@ void check_options(const LoadOptions& options) {
 
 ImportedModel load_graph(const ModelFiles& files, const LoadOptions& options) {
   check_options(options);
+  const DefaultFloatMode float_mode;
   Interruption interruption(options.stop);
   const auto budget = std::make_shared<Budget>(options.limits);
   const LimitScope scope(*budget, files.graph().size());
