@@ -98,9 +98,9 @@ def test_a_loop_is_stopped():
 
 
 def long_load():
-    """Folding its constants takes many seconds."""
-    nodes = [("MatMul", [f"w{i}", "w0"], f"w{i + 1}") for i in range(2000)]
-    return models.model(nodes, [], [models.port("w2000")], w0=np.eye(400, dtype=np.float32))
+    """Folding its constants takes seconds. The work that a load does is bounded by the size of the weights."""
+    nodes = [("MatMul", [f"w{i}", "w0"], f"w{i + 1}") for i in range(2)]
+    return models.model(nodes, [], [models.port("w2")], w0=np.eye(3000, dtype=np.float32))
 
 
 def test_a_load_is_stopped_in_each_way():
