@@ -95,6 +95,13 @@ TEST_CASE("narrow heads on one image") {
   check_against_reference(g);
 }
 
+TEST_CASE("narrow heads stay in fp32 together, as each would alone") {
+  TestGraph g;
+  const ValueId x = g.input({1, 9, 11, 64});
+  for (int head = 0; head < 3; ++head) g.output(g.conv(x, 12, 3));
+  check_against_reference(g, {.precision = "int8"}, 1e-4);
+}
+
 TEST_CASE("a shuffle of two joined parts") {
   const int64_t first = GENERATE(10, 29, 31);
   TestGraph g;

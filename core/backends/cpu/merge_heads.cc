@@ -32,7 +32,7 @@ auto settings_of(const op::Conv& conv) {
                   window.rounding, conv.activation.kind, conv.activation.alpha, conv.activation.beta);
 }
 
-// By the value that they read. Together they fill no more than one panel of weights.
+// By the value that they read. Together they stay too narrow for reduced precision, as each was alone.
 std::map<ValueId, Siblings> find_siblings(const Graph& graph) {
   const auto lanes = static_cast<int64_t>(gemm_kernels().lanes);
   std::map<ValueId, Siblings> found;
@@ -45,7 +45,7 @@ std::map<ValueId, Siblings> find_siblings(const Graph& graph) {
     Siblings& siblings = found[node.inputs[op::kDataInput]];
     const op::Conv& first = siblings.heads.empty() ? *conv : siblings.heads[0].conv;
     if (settings_of(first) != settings_of(*conv)) continue;
-    if (siblings.channels + head.channels() > lanes * static_cast<int64_t>(gemm_kernels().max_vectors)) continue;
+    if (siblings.channels + head.channels() >= static_cast<int64_t>(kLeastNarrowColumns)) continue;
     siblings.heads.push_back(head);
     siblings.channels += head.channels();
   }

@@ -102,7 +102,7 @@ std::optional<WeightSteps> WeightSteps::find(const MatrixSource& source, size_t 
 
 Narrowing Narrowing::fitted_to(size_t taps, size_t channels, size_t columns) const {
   if (weight_steps == nullptr &&
-      (channels < 16 || columns < 32 || taps * channels < 4096 / std::min<size_t>(columns, 128))) {
+      (channels < 16 || columns < kLeastNarrowColumns || taps * channels < 4096 / std::min<size_t>(columns, 128))) {
     return {};
   }
   const bool can_use_bytes =

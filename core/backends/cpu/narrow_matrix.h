@@ -20,6 +20,9 @@ struct WeightSteps {
   static std::optional<WeightSteps> find(const MatrixSource& source, size_t depth, size_t columns);
 };
 
+// A float model's product with fewer columns than this stays in float32.
+constexpr size_t kLeastNarrowColumns = 32;
+
 // How a product is to be computed.
 struct Narrowing {
   Precision precision = Precision::kFloat32;

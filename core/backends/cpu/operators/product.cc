@@ -113,7 +113,7 @@ class PointwiseStage : public PixelProductStage {
   }
 
   bool take_channel_scaling(const ChannelScaling& scaling) override {
-    if (groups_ > 1 || in().image_floats() * sizeof(float) < 2 * matrices_.bytes()) return false;
+    if (scaling_ || groups_ > 1 || in().image_floats() * sizeof(float) < 2 * matrices_.bytes()) return false;
     scaling_ = scaling;
     info_.inputs[0].value = scaling.image;
     info_.treats_images_alike = false;
