@@ -21,17 +21,20 @@ Graph signature_of(const Graph& graph) {
   return signature;
 }
 
-// The order to pack weights in: each then fits in the room that a larger one has left.
-std::vector<size_t> heaviest_first(const Graph& graph) {
-  std::vector<size_t> bytes(graph.nodes.size());
+// A node with much of the model's weight is packed first, so that the rest fit in the room that it leaves. The others
+// keep their order, in which the room of neighbours joins up.
+std::vector<size_t> packing_order(const Graph& graph, size_t weight_bytes) {
+  std::vector<size_t> heavy_bytes(graph.nodes.size());
   std::vector<size_t> order(graph.nodes.size());
   for (size_t index = 0; index < order.size(); ++index) {
     order[index] = index;
     for (const ValueId input : graph.nodes[index].inputs) {
-      if (input != kNoValue) bytes[index] += graph.values[input].constant.bytes();
+      const size_t bytes = input != kNoValue ? graph.values[input].constant.bytes() : 0;
+      if (bytes > weight_bytes / 8) heavy_bytes[index] += bytes;
     }
   }
-  std::ranges::sort(order, [&](size_t a, size_t b) { return bytes[a] != bytes[b] ? bytes[a] > bytes[b] : a < b; });
+  std::ranges::sort(order,
+                    [&](size_t a, size_t b) { return std::pair(heavy_bytes[b], a) < std::pair(heavy_bytes[a], b); });
   return order;
 }
 
@@ -46,7 +49,7 @@ HostProgram::HostProgram(Graph graph, HostBackend backend)
   for (const Value& value : graph_.values) weight_bytes_ += value.constant.bytes();
   std::vector<uint32_t> uses = count_uses(graph_);
   nodes_.resize(graph_.nodes.size());
-  for (const size_t index : heaviest_first(graph_)) {
+  for (const size_t index : packing_order(graph_, weight_bytes_)) {
     check_interruption();
     Node& node = graph_.nodes[index];
     CompiledNode& compiled = nodes_[index];
