@@ -23,9 +23,10 @@ class PlanCache {
                         [](const Tensor& input, const TensorType& type) { return type.admits(input); });
     });
     if (found == entries_.end()) {
+      // First, so that the new plan takes its memory while that is in the cache.
+      if (entries_.size() == capacity_) entries_.pop_back();
       Entry entry{{}, make()};
       for (const Tensor& input : inputs) entry.inputs.push_back(TensorType::of(input));
-      if (entries_.size() == capacity_) entries_.pop_back();
       found = entries_.insert(entries_.end(), std::move(entry));
     }
     std::rotate(entries_.begin(), found, found + 1);
