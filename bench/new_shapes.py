@@ -2,10 +2,11 @@
 
 import statistics
 import time
-from operator import sub
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 from bench.case import file_for
-from bench.models import MODELS, Model, images
+from bench.models import MODELS, images
 from bench.runtimes import OURS, RUNTIMES, Settings
 
 REPEATS = 2
@@ -16,31 +17,34 @@ SIZES = {
 
 
 def report() -> str:
-    return "\n\n".join(report_on(MODELS[name], sizes) for name, sizes in SIZES.items())
+    lines = []
+    for model, sizes in SIZES.items():
+        lines += [f"{model} over {len(sizes)} shapes on one thread", f"{'median ms':12}{'repeated':>10}{'new':>10}"]
+        for name in (OURS, "onnxruntime", "openvino"):
+            # Each runtime is compared with itself, in a process whose heap no other has fragmented.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                repeated, extra = process.submit(measure, model, name).result()
+            lines.append(f"{name:12}{repeated:10.2f}{extra / repeated:+10.1%}")
+    return "\n".join(lines)
 
 
-def report_on(model: Model, sizes: list[tuple[int, int]]) -> str:
+def measure(model: str, runtime: str) -> tuple[float, float]:
+    """The milliseconds of a repeated shape, and those that a new one adds."""
+    height, width = max(SIZES[model])
     # Memory has grown to its full size in any process that has served for a while.
-    largest = images("x", max(sizes)[0], max(sizes)[1] + 32, batch=1)
-    files = {name: file_for(name, model, largest) for name in (OURS, "onnxruntime", "openvino")}
-    runs = {name: RUNTIMES[name].load(file, Settings()) for name, file in files.items() if file}
-    first: dict[str, list[float]] = {name: [] for name in runs}
-    later: dict[str, list[float]] = {name: [] for name in runs}
-    # One runtime at a time: each is compared with itself, and would otherwise tidy the heap that another has churned.
-    for name, run in runs.items():
-        for size in sizes:
-            inputs = images("x", *size, batch=1)
-            times = []
-            for _ in range(1 + REPEATS):
-                run(largest)  # So that every timed run finds the caches in the same state.
-                start = time.perf_counter()
-                run(inputs)
-                times.append(1e3 * (time.perf_counter() - start))
-            first[name].append(times[0])
-            later[name].append(statistics.median(times[1:]))
-    # Medians, since one interruption of the process would outweigh the whole difference.
-    repeated = {name: statistics.median(later[name]) for name in runs}
-    new = {name: repeated[name] + statistics.median(map(sub, first[name], later[name])) for name in runs}
-    lines = [f"{name:12}{new[name]:8.2f}{repeated[name]:10.2f}{new[name] / repeated[name] - 1:+8.1%}" for name in runs]
-    heading = f"{model.name} over {len(sizes)} shapes on one thread, median ms"
-    return "\n".join([heading, f"{'':12}{'new':>8}{'repeated':>10}{'extra':>8}", *lines])
+    largest = images("x", height, width + 32, batch=1)
+    file = file_for(runtime, MODELS[model], largest)
+    assert file
+    run = RUNTIMES[runtime].load(file, Settings())
+    repeated, extra = [], []
+    for size in SIZES[model]:
+        inputs = images("x", *size, batch=1)
+        times = []
+        for _ in range(1 + REPEATS):
+            run(largest)  # So that every timed run finds the caches in the same state.
+            start = time.perf_counter()
+            run(inputs)
+            times.append(1e3 * (time.perf_counter() - start))
+        repeated.append(statistics.median(times[1:]))
+        extra.append(times[0] - repeated[-1])
+    return statistics.median(repeated), statistics.median(extra)
