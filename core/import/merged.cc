@@ -5,7 +5,6 @@
 #include <string_view>
 #include <utility>
 
-#include "core/base/checked.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/function_ref.h"
@@ -128,17 +127,6 @@ ModelFiles unpack_merged_model(const Blob& blob) {
   }
   require(graph && !is_merged_model(*graph));
   return ModelFiles::from_memory(std::move(*graph), std::move(weights), std::move(named));
-}
-
-std::vector<std::byte> merge_model(const ModelFiles& files, Evaluator evaluate) {
-  const Contents contents(files, evaluate);
-  uint64_t size = kMagic.size() + sizeof(Header);
-  contents.for_each(
-      [&](Role, std::string_view name, const Blob& content) { size += sizeof(Entry) + name.size() + content.size(); });
-  std::vector<std::byte> merged;
-  merged.reserve(checked_size(static_cast<int64_t>(size)));
-  contents.write([&](std::span<const std::byte> bytes) { merged.insert(merged.end(), bytes.begin(), bytes.end()); });
-  return merged;
 }
 
 void save_merged_model(const ModelFiles& files, Evaluator evaluate, const std::string& path) {

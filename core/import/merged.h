@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <string>
-#include <vector>
 
 #include "core/graph/graph.h"
 #include "core/import/model_files.h"
@@ -14,10 +13,9 @@ bool is_merged_model(const Blob& blob);
 // The files are slices of `blob`.
 ModelFiles unpack_merged_model(const Blob& blob);
 
-// Both import the model first, which proves it whole and tells which named files (Fluid weights, ONNX external
-// data) belong to it. ModelFiles::open and from_memory read the result.
-std::vector<std::byte> merge_model(const ModelFiles& files, Evaluator evaluate);
-// Replaces `path` atomically. It refuses to overwrite one of the model's own files.
+// It imports the model first, which proves it whole and tells which named files (Fluid weights, ONNX external data)
+// belong to it. ModelFiles::open and from_memory read the result. It replaces `path` atomically, and refuses to
+// overwrite one of the model's own files.
 void save_merged_model(const ModelFiles& files, Evaluator evaluate, const std::string& path);
 
 }  // namespace oarlock
