@@ -1,7 +1,7 @@
 #include "core/graph/inference.h"
 
-#include "core/base/limits.h"
 #include "core/base/interruption.h"
+#include "core/base/limits.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock {

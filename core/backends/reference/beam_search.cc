@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "core/backends/reference/kernel.h"
-#include "core/graph/ops/sequence.h"
 #include "core/base/limits.h"
+#include "core/graph/ops/sequence.h"
 
 namespace oarlock::reference {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/graph/ops/rules.h"
 #include "core/base/limits.h"
+#include "core/graph/ops/rules.h"
 
 namespace oarlock::op {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/base/checked.h"
-#include "core/graph/ops/rules.h"
 #include "core/base/limits.h"
+#include "core/graph/ops/rules.h"
 
 namespace oarlock::op {
 namespace {

@@ -1,10 +1,10 @@
 // Operators that make and move a detector's boxes, and pool features over them.
 #include <cmath>
 
+#include "core/base/limits.h"
 #include "core/graph/ops/detection.h"
 #include "core/graph/ops/sampling.h"
 #include "core/import/paddle/conversions.h"
-#include "core/base/limits.h"
 
 namespace oarlock::paddle {
 namespace {
