@@ -57,7 +57,7 @@ public sealed unsafe class Step
     /// <summary>Such as "Conv".</summary>
     public string Operator { get; }
 
-    /// <summary>"cpu", "reference", "cuda", or "view" if it moves no data.</summary>
+    /// <summary>Such as "cpu", "cpu int8", "onednn", "reference", "cuda", or "view" if it moves no data.</summary>
     public string Backend { get; }
 
     /// <summary>The shapes of its inputs and outputs.</summary>

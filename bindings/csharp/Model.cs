@@ -7,7 +7,7 @@ using static Oarlock.NativeMethods;
 
 namespace Oarlock;
 
-/// <summary>A loaded Paddle or ONNX model. Any number of threads may use it at once.</summary>
+/// <summary>A loaded model. Any number of threads may use it at once.</summary>
 public sealed unsafe partial class Model : IDisposable
 {
     private readonly NativeHandle handle;

@@ -1,4 +1,4 @@
-// What the library calls back. Only the SWIG wrapper includes this.
+// What the library calls back.
 #pragma once
 
 // A paddle_stop_callback, whose context is the calling thread's JNIEnv.

@@ -57,7 +57,7 @@ Recogniser::Recogniser(const Source& source, const std::optional<Source>& dictio
   const Floats trial = run(Floats(1, {only_width_ != 0 ? only_width_ : kTrialWidth, height_}));
   if (known.entries.empty() && !dictionary) {
     throw Error(PADDLE_CODE_INVALID_ARGUMENT,
-                network_.name() + " needs a dictionary: it has none in its metadata or in an inference.yml beside it");
+                network_.name() + " needs a dictionary: it has none in its metadata or in a .yml file of its name");
   }
   dictionary_ = Dictionary(std::move(known.entries), static_cast<size_t>(trial.shape().back()), known.dictionary_name,
                            network_.name());

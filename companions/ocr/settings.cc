@@ -13,7 +13,8 @@ namespace {
 paddle_ocr_options read_options(const paddle_ocr_options* given) {
   paddle_ocr_options known = {};
   if (given == nullptr) return known;
-  if (given->struct_size < sizeof given->struct_size) {
+  constexpr uint32_t kLargestStruct = 4096;
+  if (given->struct_size == 0 || given->struct_size > kLargestStruct || given->struct_size % sizeof(uint32_t) != 0) {
     throw Error(PADDLE_CODE_INVALID_ARGUMENT, "options.struct_size must be set to the size of the struct");
   }
   const size_t shared = std::min<size_t>(given->struct_size, sizeof known);

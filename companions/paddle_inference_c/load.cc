@@ -54,7 +54,7 @@ Model load_files(const PD_Config& config, const ModelOptions& options) {
 std::string device_of(const PD_Config& config) { return config.gpu ? "cuda:" + std::to_string(config.gpu_id) : "cpu"; }
 
 const char* precision_of(const PD_Config& config) {
-  if (config.gpu) return config.gpu_half || config.tensorrt_half ? "fp16" : "fp32";
+  if (config.gpu) return config.gpu_half || (config.tensorrt && config.tensorrt_half) ? "fp16" : "fp32";
   return config.bfloat16 && !config.bfloat16_is_confined ? "bf16" : "fp32";
 }
 

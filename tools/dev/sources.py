@@ -30,10 +30,11 @@ def includes(file: Path) -> list[str]:
 def with_included_files(file: Path) -> set[Path]:
     """`file` and the project's files that it includes, however indirectly. A schema stands for its header."""
     found, pending = {file}, [file]
+    public = [ROOT / "capi" / "include", *sorted(ROOT.glob("companions/*/include"))]
     while pending:
         current = pending.pop()
         for name in includes(current):
-            for folder in (ROOT, ROOT / "capi" / "include", current.parent):
+            for folder in (ROOT, *public, current.parent):
                 candidate = folder / name.replace(".pb.h", ".proto")
                 if candidate not in found and candidate.is_file():
                     found.add(candidate)

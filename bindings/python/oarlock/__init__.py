@@ -1,4 +1,4 @@
-"""Runs Paddle and ONNX models, unconverted.
+"""Runs Paddle, ONNX, Caffe and TensorFlow models, unconverted.
 
 model = oarlock.Model("model.onnx")
 outputs = model.run({"x": array})

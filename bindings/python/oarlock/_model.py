@@ -115,7 +115,7 @@ class Model(_native.Model):
         else:
             if isinstance(weights, Bytes | Mapping):
                 raise TypeError("the weights of a model in a file must be a path")
-            super().__init__(_encode(source), None if weights is None else _encode(weights), options)
+            super().__init__(encode_path(source), None if weights is None else encode_path(weights), options)
             self._sources = (Path(source).absolute(), Path(weights).absolute() if weights else None)
 
         self.format, self.device, self.threads, self.parameter_count, input_ports, output_ports = self._describe()
@@ -158,10 +158,10 @@ class Model(_native.Model):
 
 def merge(source: FilePath, weights: FilePath | None = None, *, output: FilePath) -> None:
     """Writes a model's files into one, which loads like any other."""
-    _native.merge(_encode(source), None if weights is None else _encode(weights), _encode(output))
+    _native.merge(encode_path(source), None if weights is None else encode_path(weights), encode_path(output))
 
 
-def _encode(path: FilePath) -> bytes:
+def encode_path(path: FilePath) -> bytes:
     try:
         return os.fsencode(path)
     except UnicodeEncodeError:  # The locale is not UTF-8, but the library always is.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from oarlock import _native
 from oarlock._errors import InvalidArgumentError
 from oarlock._image import PixelFormat, pixels_and_format
+from oarlock._model import encode_path
 
 Source = str | os.PathLike[str] | bytes
 Corner = tuple[int, int]
@@ -69,7 +70,7 @@ class Ocr:
         is_in_memory = isinstance(recognition, bytes)
         if any(source is not None and isinstance(source, bytes) != is_in_memory for source in given):
             raise InvalidArgumentError("the models and the dictionary must be all paths or all bytes")
-        sources = [None if source is None else os.fsencode(source) for source in given]
+        sources = [source if source is None or isinstance(source, bytes) else encode_path(source) for source in given]
         sizes = [size or 0 for size in (threads, max_side, min_side, line_height, batch_size)]
         # In C, 0 asks for the default.
         rules = [0 if rule is None else rule or 1e-30 for rule in (pixel_threshold, box_threshold, unclip_ratio)]

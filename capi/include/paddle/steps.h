@@ -24,7 +24,7 @@ PD_API const char* PD_CALL paddle_steps_name(const paddle_steps* steps, uint32_t
 // Such as "Conv".
 PD_API const char* PD_CALL paddle_steps_op(const paddle_steps* steps, uint32_t index);
 
-// "cpu", "reference", "cuda", or "view" if the step moves no data.
+// Such as "cpu", "cpu int8", "onednn", "reference", "cuda", or "view" if the step moves no data.
 PD_API const char* PD_CALL paddle_steps_backend(const paddle_steps* steps, uint32_t index);
 
 // Only a run fills in the rest: the shapes as text, the time, the arithmetic, and the bytes read and written.

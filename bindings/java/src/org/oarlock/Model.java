@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
-/** A loaded Paddle or ONNX model. Any number of threads may use it at once, and interrupting one stops its run. */
+/** A loaded model. Any number of threads may use it at once, and interrupting one stops its run. */
 public final class Model extends NativeObject implements AutoCloseable {
   private final String format;
   private final String device;

@@ -6,7 +6,7 @@ public final class Step {
   public final String name;
   /** Such as "Conv". */
   public final String operator;
-  /** "cpu", "reference", "cuda", or "view" if it moves no data. */
+  /** Such as "cpu", "cpu int8", "onednn", "reference", "cuda", or "view" if it moves no data. */
   public final String backend;
 
   public final String shapes;
