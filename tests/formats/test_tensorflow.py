@@ -55,6 +55,12 @@ def test_an_inner_tensor_becomes_an_input():
         np.testing.assert_array_equal(model.run({name: np.abs(X).astype(dtype)})["y"], -np.abs(X))
 
 
+def test_a_product_adds_up_in_the_type_that_it_names():
+    model = load(placeholder("x", "DT_INT8"), node("y", "BatchMatMulV3", "x", "x", Tout="type: DT_INT32"))
+    y = model.run({"x": np.int8([[100]])})["y"]
+    assert (y.dtype, y.tolist()) == (np.int32, [[10000]])
+
+
 def test_other_formats_refuse_the_option():
     with pytest.raises(oarlock.UnsupportedError, match="only a TensorFlow model"):
         oarlock.Model(b'input: "x" layer { name: "y" type: "ReLU" bottom: "x" top: "y" }', inputs=["y"])

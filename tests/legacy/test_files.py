@@ -48,6 +48,15 @@ def test_merged_models(merged):
     np.testing.assert_allclose(oarlock.Model(merged).run({"x": X})["y"], X @ W + BIAS, atol=1e-6)
 
 
+def test_a_trainers_config_with_a_folder_of_parameters(tmp_path):
+    (tmp_path / "trainer_config.bin").write_bytes(TRAINER_CONFIG)
+    (tmp_path / "pass").mkdir()
+    for name, values in (("w", W), (LONG_NAME, BIAS)):
+        (tmp_path / "pass" / name).write_bytes(record(values))
+    model = oarlock.Model(tmp_path / "trainer_config.bin", tmp_path / "pass")
+    np.testing.assert_allclose(model.run({"x": X})["y"], X @ W + BIAS, atol=1e-6)
+
+
 @pytest.mark.parametrize("layout", ["csr", "csc"])
 def test_sparse_parameters(layout):
     w = np.where(W > 0, W, 0)

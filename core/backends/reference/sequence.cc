@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/backends/reference/kernel.h"
+#include "core/backends/reference/pace.h"
 #include "core/backends/reference/scalar.h"
 #include "core/backends/reference/strided.h"
 #include "core/base/checked.h"
@@ -140,6 +141,7 @@ void decode_sequence(const float* scores, const float* weights, size_t length, s
   std::vector<int32_t> previous(length * tags);
   for (size_t tag = 0; tag < tags; ++tag) best[tag] = weights[tag] + scores[tag];
   for (size_t step = 1; step < length; ++step) {
+    pace(static_cast<int64_t>(tags * tags));
     std::ranges::fill(next, -INFINITY);
     int32_t* sources = &previous[step * tags];
     for (size_t from = 0; from < tags; ++from) {

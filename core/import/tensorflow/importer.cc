@@ -38,7 +38,11 @@ Kind kind_of(const Blob& blob) {
   // The first node: its name, then its operator.
   if (take_field(head, '\x0a')) {
     const std::optional<size_t> name = take_field(head, '\x0a');
-    if (name && *name < head.size() && head[*name] == '\x12') return Kind::kGraph;
+    if (name && *name < head.size() && head[*name] == '\x12') {
+      // A legacy Paddle trainer's config starts alike, but has a message there and not a word.
+      head.remove_prefix(*name);
+      return take_field(head, '\x12') && head.starts_with('\x0a') ? Kind::kOther : Kind::kGraph;
+    }
   }
   const std::string text = text_protobuf_head(blob);
   for (const std::string_view field : {"node", "versions", "library"}) {

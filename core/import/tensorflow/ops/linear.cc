@@ -14,7 +14,8 @@ using enum op::UnaryKind;
 Term product(Call& call, std::string_view transpose_a, std::string_view transpose_b) {
   call.ignore({"a_is_sparse", "b_is_sparse"});
   const Term a = call.input(0);
-  return a.apply(op::MatMul{call.flag(transpose_a), call.flag(transpose_b)}, {call.input(1)});
+  const DType type = call.dtype("Tout", a.dtype());  // BatchMatMulV3 may add up in a wider type.
+  return a.cast(type).apply(op::MatMul{call.flag(transpose_a), call.flag(transpose_b)}, {call.input(1).cast(type)});
 }
 
 Term matrix_product(Call& call) { return product(call, "transpose_a", "transpose_b"); }
