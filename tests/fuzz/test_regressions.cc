@@ -9,8 +9,11 @@
 namespace oarlock::fuzz {
 
 TEST_CASE("each case that once met a fault now gives a result or an ordinary error") {
+  std::error_code failure;
+  const std::filesystem::directory_iterator files("tests/fuzz/regressions", failure);
+  if (failure == std::errc::value_too_large) SKIP("a 32-bit program cannot list a folder under QEMU");
   size_t cases = 0;
-  for (const auto& entry : std::filesystem::directory_iterator("tests/fuzz/regressions")) {
+  for (const auto& entry : files) {
     const Blob file = Blob::open(utf8_path(entry.path()));
     CAPTURE(file.name());
     const std::string bytes = file.head(SIZE_MAX);
