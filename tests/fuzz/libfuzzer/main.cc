@@ -4,6 +4,7 @@
 // after a report, and the work is done in a child that is forked afresh when it dies.
 #include <sanitizer/common_interface_defs.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <functional>
 #include <random>
 #include <set>
@@ -33,6 +35,7 @@ std::string_view current;
 const char* findings_folder = nullptr;
 uint32_t favourite_field = kGraph;
 bool is_child = false;
+long seconds_left = 0;           // Of the processor, for this child and those after it.
 uint64_t* executions = nullptr;  // Shared with the children.
 
 Mutator& mutator() {
@@ -65,7 +68,11 @@ void report_slowness(int /*signal*/) {
 }
 
 void continue_in_child() {
+  const long seconds = seconds_left;
   while (!is_child) {
+    rusage used{};
+    getrusage(RUSAGE_CHILDREN, &used);
+    seconds_left = seconds - used.ru_utime.tv_sec - used.ru_stime.tv_sec;
     const pid_t child = fork();
     is_child = child == 0;
     int status = 0;
@@ -94,6 +101,7 @@ void __sanitizer_report_error_summary(const char* summary) { report(summary); }
 int LLVMFuzzerInitialize(int* argc, char*** argv) {
   for (const std::string_view argument : std::span(*argv, static_cast<size_t>(*argc))) {
     if (argument.starts_with("--findings=")) findings_folder = argument.data() + argument.find('=') + 1;
+    if (argument.starts_with("--seconds=")) seconds_left = std::strtol(&argument[argument.find('=') + 1], nullptr, 10);
     if (argument == "--target=calls") favourite_field = kCall;
   }
   executions = static_cast<uint64_t*>(
@@ -117,6 +125,8 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
 size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned /*seed*/) {
   if (!is_child) continue_in_child();
+  // libFuzzer's own limit is on the wall clock, so a busy machine would cut a run short.
+  if (std::clock() / CLOCKS_PER_SEC >= seconds_left) std::exit(0);
   const std::string changed = mutator().mutate({reinterpret_cast<const char*>(data), size}, favourite_field);
   if (changed.size() > max_size || changed.empty()) return size;
   std::memcpy(data, changed.data(), changed.size());

@@ -32,7 +32,7 @@ class Outcome:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {', '.join(TARGETS)}; the default is all")
-    parser.add_argument("--seconds", type=int, default=900, help="how long each target runs; the default is 900")
+    parser.add_argument("--seconds", type=int, default=900, help="CPU time for each target; the default is 900")
     parser.add_argument("--jobs", type=int, default=len(TARGETS), help="how many run at once; the default is all")
     parser.add_argument("--new-seeds", action="store_true", help="make the seeds again, as after adding operators")
 
@@ -117,7 +117,7 @@ def fuzz(program: Path, target: str, seconds: int) -> Outcome:
             subprocess.run([*command, str(seeds), "-merge=1"], stdout=output, stderr=output, env=env, check=False)
             shutil.rmtree(seeds)
         start = time.monotonic()
-        process = subprocess.Popen([*command, f"-max_total_time={seconds}"], stdout=output, stderr=output, env=env)
+        process = subprocess.Popen([*command, f"--seconds={seconds}"], stdout=output, stderr=output, env=env)
         _, status, usage = os.wait4(process.pid, 0)
     text = log.read_text(errors="replace")
     found = {summary: file for file, summary in re.findall(r"^FINDING (\S*) (?:SUMMARY: )?(.*)", text, re.MULTILINE)}
