@@ -39,7 +39,7 @@ add_runtime(lite objects
   stubs/common stubs/int128 stubs/status stubs/stringpiece stubs/stringprintf stubs/structurally_valid stubs/strutil)
 
 add_runtime(text text_objects
-  any descriptor descriptor_database dynamic_message extension_set_heavy generated_message_reflection map_field message
+  any descriptor_database dynamic_message extension_set_heavy generated_message_reflection map_field message
   reflection_ops text_format unknown_field_set wire_format io/tokenizer stubs/substitute)
 target_link_libraries(text PUBLIC lite)
 # These globals lie outside the namespace.
@@ -53,7 +53,12 @@ target_compile_definitions(text_objects PRIVATE ${name}=oarlock_${name})
 file(READ "${PROTOBUF_SOURCE_DIR}/google/protobuf/descriptor.pb.cc" code)
 string(REGEX REPLACE "[^\n]*AddDescriptorsRunner[^\n]*" "" code "${code}")
 file(WRITE "${PROJECT_BINARY_DIR}/descriptor.pb.cc" "${code}")
-target_sources(text_objects PRIVATE "${PROJECT_BINARY_DIR}/descriptor.pb.cc")
+# A DescriptorPool would lose a new block if its list of blocks could not grow, so the block gets an owner first.
+file(READ "${PROTOBUF_SOURCE_DIR}/google/protobuf/descriptor.cc" code)
+string(REPLACE "misc_allocs_.emplace_back(sizep)" "*sizep = size; misc_allocs_.push_back({sizep, {}})" code "${code}")
+string(REPLACE "flat_allocs_.emplace_back(res)" "flat_allocs_.push_back({res, {}})" code "${code}")
+file(WRITE "${PROJECT_BINARY_DIR}/descriptor.cc" "${code}")
+target_sources(text_objects PRIVATE "${PROJECT_BINARY_DIR}/descriptor.pb.cc" "${PROJECT_BINARY_DIR}/descriptor.cc")
 
 install(DIRECTORY "${PROTOBUF_SOURCE_DIR}/google" DESTINATION include
   FILES_MATCHING PATTERN "*.h" PATTERN "*.inc" PATTERN compiler EXCLUDE)

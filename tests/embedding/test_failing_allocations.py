@@ -7,16 +7,11 @@ import pytest
 from tests.bindings import models, programs
 from tests.embedding import formats
 
-TEXT = (".txt", ".prototxt", ".pbtxt")
-MOST_IN_PROTOBUF = 4  # Two each time that the text is read, which a merge may do twice.
-
 
 def assert_survives(host, mode, path, shape, folder):
     figures = host("failing_allocations", mode, path, *shape, cwd=folder)
     assert figures["faults"] == 0
     assert figures["allocations"] > 20, "the program must see the library's allocations"
-    if path.suffix in TEXT and 0 < figures["leaks"] <= MOST_IN_PROTOBUF:
-        pytest.xfail("Protobuf's DescriptorPool loses a block if its list of blocks cannot grow")
     assert figures["leaks"] == 0
 
 
