@@ -17,6 +17,7 @@
   X(status_code);            \
   X(status_message);         \
   X(status_destroy);         \
+  X(set_log_callback);       \
   X(model_load);             \
   X(model_load_from_memory); \
   X(model_destroy);          \
@@ -29,6 +30,7 @@
   X(session_trim);           \
   X(session_run);            \
   X(tensor_create);          \
+  X(tensor_wrap);            \
   X(tensor_destroy);         \
   X(tensor_data);            \
   X(tensor_element_count)

@@ -11,18 +11,36 @@ enum { kThreads = 8, kLeastSide = 13, kSides = 100, kLargestSide = kLeastSide + 
 
 static const paddle_model* shared_model;
 static uint64_t serial_results[kSides * kSides];
-static int next_shape, end_shape, mismatches;
-static pthread_barrier_t barrier;
+static int next_shape, end_shape, mismatches, plans_to_come;
+
+// Every picture lies here, so that the host itself allocates nothing that could scatter the heap.
+static paddle_tensor* pixels;
+
+static uint64_t run_crop(const paddle_model* model, int height, int width) {
+  paddle_tensor* input;
+  CHECK(api.tensor_wrap(PADDLE_DTYPE_FLOAT32, (const int64_t[]){1, 3, height, width}, 4, api.tensor_data(pixels),
+                        sizeof(float) * 3 * height * width, PADDLE_MEMORY_HOST, &input));
+  uint64_t result = 0;
+  CHECK(try_run(model, input, &result));
+  api.tensor_destroy(input);
+  return result;
+}
 
 // Each number below 10,000 is another shape, and neighbours are far apart.
 static uint64_t run_shape(const paddle_model* model, int number) {
   const int scattered = number * 7919 % (kSides * kSides);
-  return run_picture(model, kLeastSide + scattered / kSides, kLeastSide + scattered % kSides);
+  return run_crop(model, kLeastSide + scattered / kSides, kLeastSide + scattered % kSides);
 }
 
+static void count_plan(paddle_log_level level, const char* message, void* unused) {
+  if (level == PADDLE_LOG_DEBUG) __atomic_fetch_sub(&plans_to_come, 1, __ATOMIC_RELAXED);
+}
+
+// Each concurrent run has scratch memory and plans of its own, so this goes on until all threads have run at once.
 static void* run_largest(void* unused) {
-  pthread_barrier_wait(&barrier);
-  for (int i = 0; i < 200; ++i) run_picture(shared_model, kLargestSide, kLargestSide);
+  for (int i = 0; i < 10 || __atomic_load_n(&plans_to_come, __ATOMIC_RELAXED) > 0; ++i) {
+    run_crop(shared_model, kLargestSide, kLargestSide);
+  }
   return unused;
 }
 
@@ -39,30 +57,32 @@ static void on_new_threads(int count, void* (*work)(void*)) {
   for (int i = 0; i < count; ++i) pthread_join(threads[i], NULL);
 }
 
-// Runs `at_once` shapes on each team of new threads. Memory is measured from the first fifth of them on, by when the
-// plan caches are full.
+// Runs the largest shape, and then `at_once` shapes on each team of new threads.
 static void run_all_shapes(char** arguments, int threads, int at_once) {
   const int count = atoi(arguments[1]);
+  // Every block is filled, and so resident at once. Which pages of scratch memory a run touches depends on scheduling.
+  REQUIRE(mallopt(M_PERTURB, 0x55) == 1);
   open_library();
+  pixels = picture(kLargestSide, kLargestSide);
   paddle_model* serial = load(arguments[0], 2);
   for (int number = 0; number < count; ++number) serial_results[number] = run_shape(serial, number);
   api.model_destroy(serial);
 
   shared_model = load(arguments[0], 2);
-  pthread_barrier_init(&barrier, NULL, (unsigned)threads);
+  plans_to_come = threads;
+  CHECK(api.set_log_callback(count_plan, NULL, PADDLE_LOG_DEBUG));
   on_new_threads(threads, run_largest);
-  report("before_kb", (double)resident_kb());
-  long first = 0, most = 0;
+  CHECK(api.set_log_callback(NULL, NULL, PADDLE_LOG_DEBUG));
+  report("first_kb", (double)resident_kb());
+  long most = 0;
   while (end_shape < count) {
     next_shape = end_shape;
     end_shape += at_once;
     on_new_threads(threads, run_shapes);
     const long now = resident_kb();
-    if (end_shape <= count / 5) first = now;
     if (now > most) most = now;
   }
   report("mismatches", mismatches);
-  report("first_kb", (double)first);
   report("most_kb", (double)most);
 }
 
@@ -144,6 +164,19 @@ static double seconds_on(clockid_t clock) {
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+// The process's own clock lags by up to a tick for a thread that is running, which would count its work as a pause.
+static double cpu_seconds(void) {
+  double total = 0;
+  DIR* threads = opendir("/proc/self/task");
+  REQUIRE(threads != NULL);
+  for (const struct dirent* entry; (entry = readdir(threads)) != NULL;) {
+    const unsigned id = (unsigned)atoi(entry->d_name);
+    if (id != 0) total += seconds_on((clockid_t)(~id << 3 | 6));  // What pthread_getcpuclockid gives for it.
+  }
+  closedir(threads);
+  return total;
+}
+
 // Three models run in turn, ten times a second.
 static void idle(char** arguments) {
   open_library();
@@ -151,10 +184,10 @@ static void idle(char** arguments) {
   double busy = 0, passed = 0;
   for (int i = 0; i < atoi(arguments[1]); ++i) {
     for (int k = 0; k < 3; ++k) run_picture(models[k], kLargestSide, kLargestSide);
-    busy -= seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    busy -= cpu_seconds();
     passed -= seconds_on(CLOCK_MONOTONIC);
     usleep(100000);
-    busy += seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    busy += cpu_seconds();
     passed += seconds_on(CLOCK_MONOTONIC);
   }
   report("cpu_percent", 100 * busy / passed);
