@@ -13,33 +13,39 @@ using namespace oarlock::capi;
 
 namespace {
 
-// The tensors of one run, side by side as the core wants them. They are on the stack unless there are very many.
+// The tensors of one run, side by side as the core wants them, with an undefined one for NULL. They are on the stack
+// unless there are very many.
 class TensorRow {
  public:
-  explicit TensorRow(size_t capacity) : capacity_(capacity) {
-    first_ = capacity > kOnStack ? std::allocator<Tensor>().allocate(capacity) : reinterpret_cast<Tensor*>(stack_);
+  explicit TensorRow(std::span<const paddle_tensor* const> handles) : size_(handles.size()) {
+    // A lone tensor is a row already. A run changes its elements at most.
+    is_borrowed_ = size_ == 1 && handles[0] != nullptr;
+    if (is_borrowed_) {
+      first_ = const_cast<Tensor*>(&handles[0]->tensor);
+      return;
+    }
+    first_ = size_ > kOnStack ? std::allocator<Tensor>().allocate(size_) : reinterpret_cast<Tensor*>(stack_);
+    for (size_t i = 0; i < size_; ++i) {
+      handles[i] ? std::construct_at(first_ + i, handles[i]->tensor) : std::construct_at(first_ + i);
+    }
   }
   TensorRow(const TensorRow&) = delete;
   TensorRow& operator=(const TensorRow&) = delete;
   ~TensorRow() {
+    if (is_borrowed_) return;
     std::destroy_n(first_, size_);
-    if (capacity_ > kOnStack) std::allocator<Tensor>().deallocate(first_, capacity_);
+    if (size_ > kOnStack) std::allocator<Tensor>().deallocate(first_, size_);
   }
 
-  // Adds an undefined tensor for NULL.
-  void add(const paddle_tensor* handle) {
-    handle ? std::construct_at(first_ + size_, handle->tensor) : std::construct_at(first_ + size_);
-    ++size_;
-  }
-  std::span<Tensor> span() { return {first_, size_}; }
+  std::span<Tensor> span() const { return {first_, size_}; }
 
  private:
   static constexpr size_t kOnStack = 64;
 
   alignas(Tensor) std::byte stack_[kOnStack * sizeof(Tensor)];
   Tensor* first_;
-  size_t capacity_;
-  size_t size_ = 0;
+  size_t size_;
+  bool is_borrowed_;
 };
 
 RunOptions read_options(const paddle_run_options* given) {
@@ -113,13 +119,11 @@ void run(Runner& runner, const ModelInfo& info, const paddle_tensor* const* inpu
   if (input_count != 0) not_null(inputs, "inputs");
   if (output_count != 0) not_null(outputs, "outputs");
 
-  TensorRow input_row(input_count);
   for (uint32_t i = 0; i < input_count; ++i) {
     if (inputs[i] == nullptr) fail(ErrorCode::kInvalidArgument, "input ", quote(info.inputs[i].name), " is missing");
-    input_row.add(inputs[i]);
   }
-  TensorRow output_row(output_count);
-  for (uint32_t i = 0; i < output_count; ++i) output_row.add(outputs[i]);
+  const TensorRow input_row({inputs, input_count});
+  const TensorRow output_row({outputs, output_count});
   check_supplied_outputs(info, input_row.span(), output_row.span());
 
   runner.run(input_row.span(), output_row.span(), read_options(options));

@@ -153,6 +153,7 @@ void MatrixLayout::scale_depths(const float* packed, const float* factors, float
 void MatrixLayout::multiply(const float* packed, const float* packed_end, const Product& product, Share share,
                             const BlockRescale* rescale) const {
   const Range mine = share.of(panels_.size());
+  if (product.rows == 1 && depth_ <= block_depth_ && rescale == nullptr) return multiply_row(packed, product, mine);
   const size_t row_blocks = product.rows <= block_rows_ ? 1 : ceil_div(product.rows, block_rows_);
   const bool is_long = uint64_t{product.rows} * depth_ * columns_ > kLongProduct;
   for (size_t row_block = 0; row_block < row_blocks; ++row_block) {
@@ -193,6 +194,25 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
                    .rescale = rescale != nullptr ? &own : nullptr});
       }
     }
+  }
+}
+
+void MatrixLayout::multiply_row(const float* packed, const Product& product, Range panels) const {
+  PanelProduct call{.left = block_of(product.left, 0, 0),
+                    .rows = 1,
+                    .depth = depth_,
+                    .shape = {},
+                    .addend = {},
+                    .output = {},
+                    .activation = product.activation};
+  for (size_t index = panels.begin; index < panels.end; ++index) {
+    const Panel& panel = panels_[index];
+    call.shape = panel.shape;
+    call.panel = packed + panel_offset(panel, {0, depth_});
+    call.bias = packed + panel.bias_offset;
+    call.addend.data = product.addend.from(0, panel.first_column).data;
+    call.output.data = product.output.data + panel.first_column;
+    multiply_(call);
   }
 }
 

@@ -68,6 +68,8 @@ class MatrixLayout {
 
   void divide(size_t columns, size_t depth_run, size_t max_block_depth);
   void add_panel(size_t columns, size_t vectors, size_t fold);
+  // A lone row takes so little time that dividing it into blocks would show.
+  void multiply_row(const float* packed, const Product& product, Range panels) const;
   size_t panel_offset(const Panel& panel, Range depths) const {
     return bias_floats_ + depths.begin * step_floats_ + depths.size() * panel.step_offset;
   }

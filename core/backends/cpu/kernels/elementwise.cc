@@ -238,12 +238,16 @@ void binary(BinaryKind kind, const Operand& a, const Operand& b, OutRows output,
                                             is_flat ? rows * columns : columns);
 }
 
-void plain_lstm(float* gates, const float* input, float* cell, float* hidden, size_t units) {
-  // In each pass the vectors do not wait for one another.
-  for (size_t i = 0; i < 3 * units; i += kLanes) {
-    const Part part = part_at(i, 3 * units);
+void open_gates(float* gates, const float* input, size_t count) {
+  for (size_t i = 0; i < count; i += kLanes) {
+    const Part part = part_at(i, count);
     part.store(sigmoid(hn::Add(part.load(gates + i), part.load(input + i))), gates + i);
   }
+}
+
+void plain_lstm(float* gates, const float* input, float* cell, float* hidden, size_t units) {
+  // In each pass the vectors do not wait for one another.
+  open_gates(gates, input, 3 * units);
   for (size_t i = 0; i < units; i += kLanes) {
     const Part part = part_at(i, units);
     const Vec candidate =
@@ -257,9 +261,20 @@ void plain_lstm(float* gates, const float* input, float* cell, float* hidden, si
   }
 }
 
+void plain_gru(float* gates, const float* input, const float* reset_bias, float* hidden, size_t units) {
+  open_gates(gates, input, 2 * units);
+  for (size_t i = 0; i < units; i += kLanes) {
+    const Part part = part_at(i, units);
+    const Vec product = hn::Add(part.load(gates + 2 * units + i), part.load(reset_bias + i));
+    const Vec candidate =
+        hyperbolic_tangent(hn::MulAdd(product, part.load(gates + units + i), part.load(input + 2 * units + i)));
+    part.store(hn::MulAdd(hn::Sub(part.load(hidden + i), candidate), part.load(gates + i), candidate), hidden + i);
+  }
+}
+
 }  // namespace
 
-const ElementwiseKernels kElementwise = {has_unary, has_binary, unary, binary, plain_lstm};
+const ElementwiseKernels kElementwise = {has_unary, has_binary, unary, binary, plain_lstm, plain_gru};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

@@ -20,6 +20,8 @@ struct ElementwiseKernels {
   void (*binary)(op::BinaryKind kind, const Operand& a, const Operand& b, OutRows output, size_t rows, size_t columns);
   // One step of an LSTM with the usual activations and no options, after its product. It overwrites the gates.
   void (*plain_lstm)(float* gates, const float* input, float* cell, float* hidden, size_t units);
+  // The same for PyTorch's kind of GRU, which resets after its product.
+  void (*plain_gru)(float* gates, const float* input, const float* reset_bias, float* hidden, size_t units);
 };
 
 OARLOCK_DECLARE_FOR_EACH_ISA(extern const ElementwiseKernels kElementwise;)

@@ -189,10 +189,9 @@ class RecurrentStep : public Step {
       }
     };
     multiply(context, weights_.gates, state.hidden, lanes.size(), state.gates, step);
-    if (op_.cell == Cell::kGru) {
+    if (weights_.candidate) {
       for_each_sequence([&](const State& own, const float* input, float* /*output*/) { open_gru_gates(own, input); });
-      if (weights_.candidate)
-        multiply(context, *weights_.candidate, state.spare, lanes.size(), state.gates.from(0, 2 * units_), step);
+      multiply(context, *weights_.candidate, state.spare, lanes.size(), state.gates.from(0, 2 * units_), step);
     }
     for_each_sequence([&](const State& own, const float* input, float* output) {
       if (op_.cell == Cell::kGru) {
@@ -216,6 +215,10 @@ class RecurrentStep : public Step {
   void update_gru(const State& own, const float* input, const float* reset_bias) const {
     float* candidate = own.gates.data + 2 * units_;
     float* hidden = own.hidden.data;
+    if (is_plain_ && op_.reset_after && !op_.update_takes_candidate && reset_bias != nullptr) {
+      return kernels_.plain_gru(own.gates.data, input, reset_bias, hidden, units_);
+    }
+    if (op_.reset_after) open_gru_gates(own, input);
     if (reset_bias != nullptr) combine(BinaryKind::kAdd, candidate, reset_bias, candidate);
     if (op_.reset_after) combine(BinaryKind::kMul, candidate, own.gates.data + units_, candidate);
     combine(BinaryKind::kAdd, candidate, input + 2 * units_, candidate);
