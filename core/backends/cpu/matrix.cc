@@ -181,6 +181,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
         }
         // Later blocks add to what the earlier ones have left in the output.
         multiply_({.left = left,
+                   .is_left_contiguous = product.left.depth_offsets == nullptr,
                    .rows = rows.size(),
                    .depth = depths.size(),
                    .shape = panel.shape,
@@ -199,6 +200,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
 
 void MatrixLayout::multiply_row(const float* packed, const Product& product, Range panels) const {
   PanelProduct call{.left = block_of(product.left, 0, 0),
+                    .is_left_contiguous = product.left.depth_offsets == nullptr,
                     .rows = 1,
                     .depth = depth_,
                     .shape = {},

@@ -56,6 +56,7 @@ struct Rescale {
 // In narrow arithmetic each float of the left and the panel is a word of two or four values, and depth counts words.
 struct PanelProduct {
   GatheredRows left;
+  bool is_left_contiguous = false;  // Whether its depth_offsets are 0, 1, 2 and so on.
   size_t rows = 0;
   size_t depth = 0;
   PanelShape shape;

@@ -135,23 +135,23 @@ HWY_INLINE void add_step(const float* const* starts, ptrdiff_t offset, const flo
 }
 
 // A lone row has too few sums to hide the latency of its multiply-adds, so consecutive steps go to different ones.
-// This takes all but the last few steps.
+// This takes all but the last few steps of a contiguous row, and returns the depth that it has reached.
 template <class Arithmetic, size_t kVectors, size_t kFold>
-HWY_INLINE void add_steps_in_chains(const float* const* start, const int32_t*& depth, const int32_t* depth_end,
-                                    const float*& step, Vec* sums) {
+HWY_INLINE size_t add_steps_in_chains(const float* row, size_t depth, const float*& step, Vec* sums) {
   constexpr size_t kChains = kRegisters == 8 || kVectors == 4 ? 2 : (kVectors == 3 ? 3 : 4);
+  const size_t taken = (depth - 1) / (kChains * kFold) * (kChains * kFold);
   Vec others[(kChains - 1) * kVectors];
   OARLOCK_UNROLL
   for (Vec& sum : others) sum = hn::Zero(kFloats);
-  while (depth_end - depth > static_cast<ptrdiff_t>(kChains * kFold)) {
+  for (const float* const end = row + taken; row != end;) {
     OARLOCK_UNROLL
-    for (size_t chain = 0; chain < kChains; ++chain, depth += kFold, step += kVectors * kLanes) {
-      add_step<Arithmetic, 1, kVectors, kFold>(start, *depth, step,
-                                               chain == 0 ? sums : others + (chain - 1) * kVectors);
+    for (size_t chain = 0; chain < kChains; ++chain, row += kFold, step += kVectors * kLanes) {
+      add_step<Arithmetic, 1, kVectors, kFold>(&row, 0, step, chain == 0 ? sums : others + (chain - 1) * kVectors);
     }
   }
   OARLOCK_UNROLL
   for (size_t i = 0; i < (kChains - 1) * kVectors; ++i) sums[i % kVectors] = hn::Add(sums[i % kVectors], others[i]);
+  return taken;
 }
 
 // Computes `tiles` tiles of kRows rows each, from `row` on.
@@ -192,7 +192,9 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
     const float* step = product.panel;
     const int32_t* depth = left.depth_offsets;
     if constexpr (kRows == 1 && !Arithmetic::kIsInteger) {
-      add_steps_in_chains<Arithmetic, kVectors, kFold>(starts, depth, depth_end, step, sums);
+      if (product.is_left_contiguous) {
+        depth += add_steps_in_chains<Arithmetic, kVectors, kFold>(starts[0], product.depth, step, sums);
+      }
     }
     do {
       add_step<Arithmetic, kRows, kVectors, kFold>(starts, *depth, step, sums);
