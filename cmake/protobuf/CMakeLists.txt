@@ -57,6 +57,8 @@ file(WRITE "${PROJECT_BINARY_DIR}/descriptor.pb.cc" "${code}")
 file(READ "${PROTOBUF_SOURCE_DIR}/google/protobuf/descriptor.cc" code)
 string(REPLACE "misc_allocs_.emplace_back(sizep)" "*sizep = size; misc_allocs_.push_back({sizep, {}})" code "${code}")
 string(REPLACE "flat_allocs_.emplace_back(res)" "flat_allocs_.push_back({res, {}})" code "${code}")
+# This hint about a faulty schema is the one use of streams, which would bring in 400 KB of locales.
+string(REPLACE " SuggestFieldNumbers(result, proto);" "" code "${code}")
 file(WRITE "${PROJECT_BINARY_DIR}/descriptor.cc" "${code}")
 target_sources(text_objects PRIVATE "${PROJECT_BINARY_DIR}/descriptor.pb.cc" "${PROJECT_BINARY_DIR}/descriptor.cc")
 
