@@ -113,12 +113,30 @@ void combine(BinaryKind kind, Wide* a, const Wide* b, int64_t count) {
   each([&](Wide x, Wide y) { return divide(kind, x, y); });
 }
 
+// Folding batch norms into weights is a sixth of some loads, so this case takes one pass.
+void scale_rows(Rows& rows, const float* values, const float* factors, float* y) {
+  constexpr int64_t kBlock = 8;  // Compilers vectorise a loop of known length.
+  for (; !rows.done(); y += rows.length(), rows.next()) {
+    const float* row = values + rows.offset(0);
+    const float factor = factors[rows.offset(1)];
+    int64_t i = 0;
+    for (std::array<float, kBlock> block; i + kBlock <= rows.length(); i += kBlock) {
+      for (int64_t k = 0; k < kBlock; ++k) block[k] = row[i + k] * factor;
+      std::copy(block.begin(), block.end(), y + i);
+    }
+    for (; i < rows.length(); ++i) y[i] = row[i] * factor;
+  }
+}
+
 void binary(const op::Binary& op, const Call& call) {
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& y = call.outputs[0];
   const bool mixed = a.dtype() != b.dtype() && (is_float(a.dtype()) || is_float(b.dtype()));
   Rows rows(y.shape(), {broadcast_strides(a.shape(), y.shape()), broadcast_strides(b.shape(), y.shape())});
+  if (op.kind == BinaryKind::kMul && !mixed && a.dtype() == DType::kFloat32 && rows.step(0) == 1 && rows.step(1) == 0) {
+    return scale_rows(rows, a.data<float>(), b.data<float>(), y.data<float>());
+  }
   with_wide_type(mixed ? DType::kFloat64 : a.dtype(), [&]<class Wide>(Wide) {
     std::array<Wide, kChunk> left;
     std::array<Wide, kChunk> right;
