@@ -12,6 +12,9 @@ target_link_libraries(oarlock_test_support PUBLIC oarlock_core oarlock_headers C
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86|i.86|AMD64)")
   set(instruction_sets baseline avx2 avx512 avx512bf16)
+  if(OARLOCK_SANITIZE STREQUAL "threads")
+    set(instruction_sets avx2) # Work is divided among threads above the kernels, and TSan is slow.
+  endif()
 else()
   set(instruction_sets baseline)
 endif()
