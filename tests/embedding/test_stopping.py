@@ -56,7 +56,7 @@ def boxes(n):
 # An operator, its inputs for a size, a size that takes seconds, its attributes, and its weights.
 LARGE_OPERATORS = {
     "product": ("MatMul", lambda n: [noise(n, n)] * 2, 5000, {}, {}),
-    "many products": ("MatMul", lambda n: [noise(n, 1, 500, 500), noise(1, n, 500, 100)], 50, {}, {}),
+    "many products": ("MatMul", lambda n: [noise(n, 1, 500, 1500), noise(1, n, 1500, 100)], 50, {}, {}),
     "double product": ("MatMul", lambda n: [noise(n, n, dtype=np.float64)] * 2, 2500, {}, {}),
     "integer product": ("MatMul", lambda n: [noise(n, n, dtype=np.int32)] * 2, 2000, {}, {}),
     "convolution": ("Conv", lambda n: [noise(1, 16, 60 + n, 60 + n)], 500, {}, {"w": noise(16, 16, 61, 61)}),
@@ -192,3 +192,14 @@ def test_alternating_shapes_are_each_planned_once_until_a_trim(log):
         assert_allclose(model.run({"x": x})["y"], models.dense_result(x), atol=1e-5) if rows else model.trim()
     planned = [message.rpartition("float32 ")[2] for level, message in log if level == logging.DEBUG]
     assert planned == ["[1, 3]", "[5, 3]", "[9, 3]", "[5, 3]"]
+
+
+def test_many_shapes_in_turn_keep_their_plans_once_they_have_come_again(log):
+    model, planned = load(models.dense()), []
+    for _ in range(4):
+        log.clear()
+        for rows in range(1, 33):
+            x = noise(rows, 3)
+            assert_allclose(model.run({"x": x})["y"], models.dense_result(x), atol=1e-5)
+        planned.append(len(log))
+    assert planned == [32, 29, 0, 0]
