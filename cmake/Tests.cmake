@@ -37,8 +37,17 @@ foreach(folder IN LISTS test_folders)
   endif()
   add_dependencies(tests test_${folder})
   if(folder STREQUAL "cuda")
-    # The module's choice of tiles is plain C++, so testing it needs no toolkit.
-    target_sources(test_cuda PRIVATE core/backends/cuda/module/tiling.cc core/backends/cuda/module/cost.cc)
+    # The module's choice of tiles and its use of NVIDIA's libraries are plain C++, so testing them needs no toolkit.
+    file(GLOB sources CONFIGURE_DEPENDS core/backends/cuda/module/libraries/*.cc)
+    target_sources(test_cuda PRIVATE core/backends/cuda/module/tiling.cc core/backends/cuda/module/cost.cc ${sources})
+    if(LINUX AND NOT CMAKE_CROSSCOMPILING)
+      add_library(fake_cuda MODULE EXCLUDE_FROM_ALL tests/cuda/fake_module_entry.c)
+      set_target_properties(fake_cuda PROPERTIES
+        OUTPUT_NAME oarlock_cuda LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake-cuda" C_VISIBILITY_PRESET default)
+      add_dependencies(test_cuda fake_cuda)
+      set_property(SOURCE tests/cuda/fake_module.cc
+        PROPERTY COMPILE_DEFINITIONS OARLOCK_FAKE_MODULE_FOLDER="${PROJECT_BINARY_DIR}/fake-cuda")
+    endif()
   endif()
   if(folder MATCHES "^(capi|fuzz)$")
     target_link_libraries(test_${folder} PRIVATE paddle_capi_shared)

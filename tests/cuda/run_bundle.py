@@ -1,6 +1,7 @@
 """The entry of the GPU bundle. Runs the named parts, or all of them, and keeps their output in a folder of logs."""
 
 import argparse
+import importlib.util
 import os
 import shlex
 import subprocess
@@ -15,10 +16,18 @@ SANITIZER = "compute-sanitizer --error-exitcode 1 "
 TILINGS = f"{PYTHON} bench/cuda/layers.py --ragged | {{}}bin/cuda_tilings --check"
 
 
-def suites(module, prefix=""):
+def find_libraries():
+    """The bundle is not in site-packages, where the module would find the wheels that came with PyTorch."""
+    wheels = importlib.util.find_spec("nvidia")
+    roots = wheels.submodule_search_locations if wheels else []
+    folders = [str(Path(root, name, "lib")) for root in roots for name in ("cu13", "cudnn")]
+    os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))
+
+
+def suites(module, prefix="", libraries="never"):
     return {
         precision: f"OARLOCK_MODULE_PATH={module} OARLOCK_TEST_DEVICE=cuda OARLOCK_TEST_PRECISION={precision} "
-        f"LD_LIBRARY_PATH=bin:$LD_LIBRARY_PATH {prefix}bin/test_backends"
+        f"OARLOCK_CUDA_LIBRARIES={libraries} LD_LIBRARY_PATH=bin:$LD_LIBRARY_PATH {prefix}bin/test_backends"
         for precision in ("fp32", "tf32", "fp16")
     }
 
@@ -29,6 +38,8 @@ PARTS = {
     "compute75": suites("compute75"),
     "sanitizer": {**suites("oarlock/lib", SANITIZER), "tilings": TILINGS.format(SANITIZER)},
     "models": {"all": f"{PYTHON} -m unittest tests.cuda.on_device"},
+    "libraries": suites("oarlock/lib", libraries="always"),
+    "layers": {"all": f"{PYTHON} -m unittest tests.cuda.on_device_libraries"},
     "bench": {"all": f"{PYTHON} -m bench.cuda.compare"},
 }
 
@@ -54,6 +65,7 @@ def main():
     parser.add_argument("--logs", type=Path, default=BUNDLE / "logs")
     args = parser.parse_args()
     args.logs.mkdir(parents=True, exist_ok=True)
+    find_libraries()
     results = []
     for part in args.parts:
         jobs = {f"{part}-{name}": command for name, command in PARTS[part].items()}

@@ -15,10 +15,9 @@ MODULE = Path(os.environ.get("OARLOCK_MODULE_PATH") or oarlock.get_lib()) / "lib
 needs_module = pytest.mark.skipif(not MODULE.exists(), reason="the CUDA module is not built")
 
 
-def compile_library(path, source):
-    subprocess.run(
-        [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-xc", "-", "-o", path], input=source.encode(), check=True
-    )
+def compile_library(path, source, *options):
+    command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", *options, "-xc", "-", "-o", path]
+    subprocess.run(command, input=source.encode(), check=True)
 
 
 @pytest.mark.parametrize("device", ["cuda:", "cuda:-1", "cuda:one", "cuda:0x"])

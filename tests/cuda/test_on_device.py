@@ -1,4 +1,4 @@
-"""Runs on_device.py where there is a GPU, PyTorch and the CUDA module."""
+"""Runs the on_device files where there is a GPU, PyTorch and the CUDA module."""
 
 import oarlock
 import pytest
@@ -12,3 +12,4 @@ except oarlock.DeviceError as error:
 pytest.importorskip("torch")
 
 from tests.cuda.on_device import DeviceMemory, Errors, RealModels  # noqa: F401
+from tests.cuda.on_device_libraries import Libraries  # noqa: F401

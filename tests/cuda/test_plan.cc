@@ -4,13 +4,10 @@
 #include <catch2/generators/catch_generators_range.hpp>
 
 #include "core/backends/cuda/view.h"
-#include "core/backends/reference/reference.h"
-#include "core/base/text.h"
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/search.h"
-#include "core/passes/optimize.h"
-#include "tests/support/test_graph.h"
+#include "tests/cuda/plans.h"
 
 namespace oarlock::cuda {
 namespace {
@@ -18,26 +15,6 @@ namespace {
 using op::BinaryKind;
 using op::UnaryKind;
 using test::TestGraph;
-
-Plan plan_of(const TestGraph& g, Math math = Math::kHalf) {
-  Graph graph = g.graph();
-  optimize(graph, reference::evaluate);
-  prepare(graph, reference::evaluate);
-  return make_plan(graph, g.inputs(), math, reference::evaluate);
-}
-
-std::string outline(const Plan& plan) {
-  constexpr const char* kSteps[] = {"Pack",     "Gemm",     "GemmPair",  "Stem", "Depthwise", "ExpandDepthwise",
-                                    "Overlap",  "Pool",     "Attention", "Rows", "Map",       "Gather",
-                                    "Resample", "Recurrent"};
-  constexpr const char* kActions[] = {"", "download ", "upload ", "host "};
-  std::string text;
-  for (const Action& action : plan.actions) {
-    text += kActions[action.kind];
-    for (size_t i = 0; i < action.count; ++i) text += concat(kSteps[plan.steps[action.first + i].step.kind], ' ');
-  }
-  return text.substr(0, text.size() - 1);
-}
 
 TEST_CASE("a mobile network reads the caller's image and writes the caller's output") {
   TestGraph g;
@@ -79,6 +56,34 @@ TEST_CASE("attention reads its three projections from one product") {
   CHECK(plan.steps[0].step.gemm.outputs == 96);
   CHECK(plan.steps[1].step.attention.strides[Attention::kKey].row == 96);
   CHECK(plan.steps[1].places[Attention::kValue].offset == 64 * sizeof(float));
+}
+
+TEST_CASE("attention is told whether to clear wholly masked rows") {
+  const bool clears = GENERATE(false, true);
+  TestGraph g;
+  const ValueId x = g.input({1, 1, 4, 8});
+  g.output(g.add(op::Attention{.clears_masked_rows = clears}, {x, x, x, g.input({4, 4})}));
+  CHECK(plan_of(g, Math::kExact).steps.at(0).step.attention.clears_masked_rows == clears);
+}
+
+// As transformers exports BERT without a mask or token types: both are constants, expanded to the batch.
+TEST_CASE("an encoder at batch 32 leaves nothing to the host, and does not expand its mask") {
+  TestGraph g;
+  const ValueId ids = g.cast(g.free_input({32, 128}), DType::kInt64);
+  const ValueId sizes = g.add(op::ShapeOf{}, {ids});
+  const auto expand = [&](DType type, const Shape& shape, ValueId to) {
+    return g.add(op::Expand{}, {g.constant(Tensor::zeros(type, shape)), to});
+  };
+  const ValueId types = g.add(op::Gather{0}, {g.weights({2, 128}), expand(DType::kInt64, {1, 128}, sizes)});
+  const ValueId x = g.binary(BinaryKind::kAdd, g.add(op::Gather{0}, {g.weights({10, 128}), ids}), types);
+  const ValueId batch = g.add(op::Gather{0}, {sizes, g.ints({0})});
+  const ValueId allowed = expand(DType::kBool, {1, 1, 128, 1}, g.add(op::Concat{0}, {batch, g.ints({1, 128, 128})}));
+  const ValueId mask = g.add(op::Where{}, {allowed, g.scalar(0, DType::kFloat32), g.scalar(-1, DType::kFloat32)});
+  const ValueId heads = g.reshape(g.add(op::MatMul{}, {x, g.weights({128, 128})}), {0, 0, 2, 64});
+  g.output(g.add(op::Attention{1, true}, {heads, heads, heads, mask}));
+  const Plan plan = plan_of(g);
+  REQUIRE(outline(plan) == "Map Gather Gather Map Map Gemm Attention Map");
+  CHECK(plan.buffers[plan.steps[6].places[Attention::kMask].buffer].bytes == 128 * sizeof(float));
 }
 
 TEST_CASE("weights that a run computes are packed in the run, and not fetched early") {

@@ -3,14 +3,11 @@
 #include <catch2/generators/catch_generators_range.hpp>
 
 #include "core/backends/cuda/module/tiling.h"
+#include "tests/cuda/cards.h"
 #include "tests/support/test_graph.h"
 
 namespace oarlock::cuda {
 namespace {
-
-constexpr Card kTuring = {40, 64 << 10, false, false};
-constexpr Card kAda = {58, 99 << 10, false, false};
-constexpr Card kHopper = {132, 227 << 10, true, true};
 
 Window square_window(int64_t images, int64_t size, int64_t kernel, int64_t stride) {
   const auto narrow = [](int64_t number) { return static_cast<int>(number); };

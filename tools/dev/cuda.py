@@ -22,6 +22,9 @@ Version: {version}
 Summary: Lets oarlock run models on NVIDIA GPUs
 License-File: LICENSE.txt
 Requires-Dist: oarlock=={version}
+Provides-Extra: libraries
+Requires-Dist: nvidia-cublas>=13,<14; extra == "libraries"
+Requires-Dist: nvidia-cudnn-cu13>=9,<10; extra == "libraries"
 """
 
 

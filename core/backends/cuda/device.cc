@@ -5,6 +5,7 @@
 
 #include "core/backends/module.h"
 #include "core/base/error.h"
+#include "core/base/log.h"
 
 namespace oarlock::cuda {
 namespace {
@@ -62,6 +63,23 @@ std::shared_ptr<void> Device::create_event() const {
   void* event = nullptr;
   call(table_->create_event, &event);
   return {event, [*this](void* owned) { table_->destroy_event(device_, owned); }};
+}
+
+std::shared_ptr<ModuleLibraries> Device::create_libraries() const {
+  ModuleLibraries* libraries = nullptr;
+  call(table_->create_libraries, &libraries);
+  return {libraries, [*this](ModuleLibraries* owned) { table_->destroy_libraries(device_, owned); }};
+}
+
+LibraryCall Device::plan_call(const std::shared_ptr<ModuleLibraries>& libraries, const Request& request) const {
+  Answer answer = {};
+  call(table_->plan_call, libraries.get(), &request, &answer);
+  if (answer.remark != nullptr)
+    log_message(LogLevel::kWarning, "a layer runs more slowly than it could: ", answer.remark);
+  if (answer.call == nullptr) return {};
+  return {
+      {answer.call, [*this, libraries](ModuleCall* owned) { table_->release_call(device_, libraries.get(), owned); }},
+      answer.workspace_bytes};
 }
 
 std::shared_ptr<ModuleGraph> Device::create_graph(std::span<const Step> steps) const {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/backends/cuda/module_api.h"
+#include "core/backends/cuda/plan.h"
 
 namespace oarlock::cuda {
 
@@ -28,6 +28,9 @@ class Device {
   std::shared_ptr<void> create_event() const;
   void record(void* event, void* stream) const { call(table_->record, event, stream); }
   void wait_for(void* event, void* stream) const { call(table_->wait_for, event, stream); }
+
+  std::shared_ptr<ModuleLibraries> create_libraries() const;
+  LibraryCall plan_call(const std::shared_ptr<ModuleLibraries>& libraries, const Request& request) const;
 
   void launch(std::span<const Step> steps, void* stream) const {
     call(table_->launch, steps.data(), steps.size(), stream);

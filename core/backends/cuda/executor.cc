@@ -6,6 +6,7 @@
 #include "core/backends/cuda/profile.h"
 #include "core/backends/reference/reference.h"
 #include "core/base/error.h"
+#include "core/base/log.h"
 
 namespace oarlock::cuda {
 namespace {
@@ -27,6 +28,7 @@ CudaExecutor::CudaExecutor(const CudaProgram& program)
       stream_(device_.create_stream()),
       last_run_(device_.create_event()),
       pool_(std::make_shared<TensorPool>(device_)),
+      libraries_(device_.create_libraries()),
       plans_(kMaxPlans),
       host_executors_(program.graph().nodes.size()) {}
 
@@ -66,7 +68,9 @@ void CudaExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
 
 std::unique_ptr<CudaExecutor::LoadedPlan> CudaExecutor::load_plan(std::span<const Tensor> inputs, void* stream) {
   auto loaded = std::make_unique<LoadedPlan>();
-  const Plan& plan = loaded->plan = make_plan(program_.graph(), inputs, program_.math(), reference::evaluate);
+  const auto ask = [&](const Request& request) { return device_.plan_call(libraries_, request); };
+  const Plan& plan = loaded->plan = make_plan(program_.graph(), inputs, program_.math(), reference::evaluate, ask);
+  log_message(LogLevel::kDebug, "planned ", plan.steps.size(), " steps in ", plan.arena_bytes, " bytes of GPU memory");
   loaded->weights.resize(plan.weights.size());
   const auto load = [&](size_t index) {
     if (index == kNoBuffer) return;
@@ -145,7 +149,7 @@ CudaExecutor::Binding& CudaExecutor::bind(Run& run) {
   binding.steps.reserve(plan.steps.size());
   for (const PlannedStep& planned : plan.steps) {
     Step& step = binding.steps.emplace_back(planned.step);
-    for (size_t slot = 0; slot < kSlots; ++slot) {
+    for (size_t slot = 0; slot < planned.places.size(); ++slot) {
       const Place& place = planned.places[slot];
       if (place.buffer != kNoBuffer) step.data[slot] = address_of(run.loaded, place.buffer) + place.offset;
     }
@@ -177,7 +181,7 @@ void CudaExecutor::perform(Run& run, Binding& binding, size_t index) {
       for (size_t i = 0; i < steps.size(); ++i) {
         run.options.profile->push_back(report_step(program_.graph(), plan, action.first + i, seconds[i]));
       }
-    } else if (binding.graphs.empty()) {
+    } else if (binding.graphs.empty() || steps[0].call != nullptr) {
       device_.launch(steps, run.stream);
     } else {
       if (!binding.graphs[index]) binding.graphs[index] = device_.create_graph(steps);

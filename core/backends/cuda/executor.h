@@ -58,6 +58,7 @@ class CudaExecutor : public Executor {
   size_t arena_bytes_ = 0;
   std::shared_ptr<std::byte> fault_;  // In pinned memory, so that reading it needs no copy.
   std::shared_ptr<TensorPool> pool_;
+  std::shared_ptr<ModuleLibraries> libraries_;
   PlanCache<LoadedPlan> plans_;
   std::vector<std::byte*> key_;
   std::vector<std::unique_ptr<Executor>> host_executors_;

@@ -148,8 +148,11 @@ Step copy_step(const View& to, const View& from) {
   return step;
 }
 
-void finish_product(Lowering& lowering, const View& product, const View& residual, const op::Unary& activation) {
+void finish_product(Lowering& lowering, const View& product, const View& bias, const View& residual,
+                    const op::Unary& activation) {
+  if (!bias.defined() && !residual.defined() && activation.is_identity()) return lowering.set_output(product);
   Chain chain(lowering, product);
+  if (bias.defined()) chain.combine(Map::kBinary, BinaryKind::kAdd, {bias});
   if (residual.defined()) chain.combine(Map::kBinary, BinaryKind::kAdd, {residual});
   chain.unary(activation);
   chain.finish("Elementwise");

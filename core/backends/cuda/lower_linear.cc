@@ -11,7 +11,7 @@ namespace {
 
 Activation to_activation(const op::Unary& unary) { return {unary.kind, unary.alpha, unary.beta}; }
 
-Window matrix_window(int rows) { return {1, {1, 1, 1, 1, 1, 0, 0}, {rows, rows, 1, 1, 1, 0, 0}}; }
+Window matrix_window(int rows) { return {1, kUnitAxis, {rows, rows, 1, 1, 1, 0, 0}}; }
 
 // The view as matrix kernels read it: in the operand type, with the last axis in whole, aligned pieces.
 View in_pieces(Lowering& lowering, const View& view) {
@@ -38,9 +38,7 @@ View packed(Lowering& lowering, const View& weights, int padded_channels) {
 }
 
 View transposed_floats(Lowering& lowering, const View& matrix) {
-  const View source = matrix.with_last_axes_swapped();
-  const View layout = {kNoBuffer, DType::kFloat32, source.shape, source.shape.strides()};
-  return lowering.prepared(source, copy_step(layout, source), layout.type, layout.shape);
+  return lowering.stored(matrix.with_last_axes_swapped(), DType::kFloat32);
 }
 
 // Decides what a step can do of a node's epilogue, and leaves the rest to a Map.
@@ -57,7 +55,7 @@ class Epilogue {
   View allocate(DType type) const { return lowering_.temporary(type, product_); }
   View allocate() const { return allocate(fused_ ? lowering_.result_type(true) : operand_type(lowering_.math())); }
   void finish(const View& product) const {
-    fused_ ? lowering_.set_output(product) : finish_product(lowering_, product, residual_, activation_);
+    fused_ ? lowering_.set_output(product) : finish_product(lowering_, product, {}, residual_, activation_);
   }
 
  private:
@@ -79,12 +77,6 @@ Gemm grouped_gemm(Math math, const Window& window, const View& x, const View& we
 View pixels_in_groups(Lowering& lowering, int groups) {
   const View x = lowering.input(op::kDataInput);
   return in_pieces(lowering, lowering.reshaped(x, {x.count(0, x.rank() - 1), groups, x.size(-1) / groups}));
-}
-
-Shape image_shape(const Shape& input, Dims spatial, int64_t channels) {
-  spatial.insert(0, input[0]);
-  spatial.push_back(channels);
-  return spatial;
 }
 
 bool can_absorb(const PlannedStep* last, const Depthwise& depthwise) {
@@ -155,6 +147,8 @@ void lower_conv(Lowering& lowering) {
   const op::Conv& conv = lowering.op<op::Conv>();
   const Shape& input = lowering.input_shape(op::kDataInput);
   const op::Placement placement = op::place(conv.window, spatial_axes(input));
+  if (lower_to_library(lowering, {conv.window, placement, conv.groups, conv.activation, false})) return;
+  if (!fits(conv.window)) return lowering.run_on_host();
   const Window window = to_window(conv.window, placement, input);
   const int groups = static_cast<int>(conv.groups);
   const int channels = static_cast<int>(input.back()) / groups;
@@ -177,7 +171,7 @@ void lower_conv(Lowering& lowering) {
   const View bias = lowering.floats(op::kBiasInput);
   if (epilogue.residual().defined() && can_pair(lowering.producer(op::kResidualInput), gemm)) {
     const PlannedStep shortcut = lowering.take_last_step();
-    const std::array<Place, kSlots>& places = shortcut.places;
+    const auto& places = shortcut.places;
     lowering.add({{.kind = Step::kGemmPair, .gemm_pair = {gemm, shortcut.step.gemm}},
                   {result.place(), x.place(), matrix.place(), bias.place(), places[kOutput], places[kWeights],
                    places[kBias], places[kInput]},
@@ -194,6 +188,8 @@ void lower_conv_transpose(Lowering& lowering) {
   const op::ConvTranspose& conv = lowering.op<op::ConvTranspose>();
   const Shape& input = lowering.input_shape(op::kDataInput);
   const op::Placement placement = conv.place(spatial_axes(input));
+  if (lower_to_library(lowering, {conv.window, placement, conv.groups, conv.activation, true})) return;
+  if (!fits(conv.window)) return lowering.run_on_host();
   const Window window = to_window(conv.window, placement, input);
   const int groups = static_cast<int>(conv.groups);
   const int outputs = static_cast<int>(lowering.input_shape(op::kWeightInput)[1]);
@@ -231,7 +227,7 @@ void lower_matmul(Lowering& lowering) {
     shape.push_back(columns);
     return shape;
   };
-  const Epilogue epilogue(lowering, matmul.activation, batched(a.size(-2), outputs), outputs % 2 == 0);
+  const Shape shape = batched(a.size(-2), outputs);
 
   // With one matrix on the right, the whole batch is one tall product.
   const int groups = b.count(0, b.rank() - 2) == 1 ? 1 : static_cast<int>(batch.count());
@@ -239,6 +235,8 @@ void lower_matmul(Lowering& lowering) {
     a = a.broadcast_to(batched(a.size(-2), depth));
     b = b.broadcast_to(batched(outputs, depth));
   }
+  if (lower_to_product(lowering, {a, b, groups, shape}, matmul.activation, 0, true)) return;
+  const Epilogue epilogue(lowering, matmul.activation, shape, outputs % 2 == 0);
   const int rows = a.count(0, a.rank() - 1) / groups;
   a = in_pieces(lowering, lowering.reshaped(a, {groups, rows, depth}));
   const View matrix = packed(lowering, lowering.reshaped(b, {groups, 1, outputs, 1, depth}), a.size(2));
@@ -274,6 +272,7 @@ void lower_attention(Lowering& lowering) {
   views[kOutput] = result.permuted(order);
   Attention step = {lowering.math(), result.size(0), views[kOutput].size(1), query.size(2),
                     value.size(2),   query.size(3),  value.size(3),          attributes.scale};
+  step.clears_masked_rows = attributes.clears_masked_rows;
   for (View& view : std::span(views + 1, 3))
     view = view.broadcast_to({step.batch, step.heads, view.size(2), view.size(3)});
   if (lowering.has_input(3)) {
@@ -298,31 +297,34 @@ bool accepts_recurrent(const Node& node, std::span<const Value> values) {
                             : is(layer.f, op::UnaryKind::kSigmoid) && is(layer.g, op::UnaryKind::kTanh) &&
                                   (layer.cell == op::Cell::kGru ? layer.reset_after && !layer.update_takes_candidate
                                                                 : is(layer.h, op::UnaryKind::kTanh));
-  return is_usual && !layer.coupled && layer.clip <= 0 && weights.dtype == DType::kFloat32 && weights.shape &&
-         weights.shape->back() <= Recurrent::kMaxUnits && node.input(op::Recurrent::kLengthsInput) == kNoValue &&
-         node.input(op::Recurrent::kPeepholeInput) == kNoValue &&
-         node.input(op::Recurrent::kOffsetsInput) == kNoValue &&
-         (layer.cell == op::Cell::kLstm || node.outputs.size() < 3);
+  return is_usual && !layer.coupled && layer.clip <= 0 && weights.dtype == DType::kFloat32 &&
+         node.input(op::Recurrent::kLengthsInput) == kNoValue &&
+         node.input(op::Recurrent::kPeepholeInput) == kNoValue && node.input(op::Recurrent::kOffsetsInput) == kNoValue;
 }
 
 void lower_recurrent(Lowering& lowering) {
   const op::Recurrent& layer = lowering.op<op::Recurrent>();
+  const Shape& shape = lowering.output_shape();
+  const Recurrent recurrent = {static_cast<int>(layer.gates()), static_cast<int>(shape[0]), static_cast<int>(shape[1]),
+                               static_cast<int>(shape[2]), layer.reverse};
+  Request request = {{.kind = Step::kRecurrent, .recurrent = recurrent}, 0, recurrent.units <= Recurrent::kMaxUnits};
+  const bool in_library = lowering.offer(request);
+  if (!in_library && !request.has_kernel) return lowering.run_on_host();
   const View x = lowering.floats(op::Recurrent::kProjectedInput);
-  const View weights = transposed_floats(lowering, lowering.input(op::Recurrent::kWeightInput));
+  const View matrix = lowering.input(op::Recurrent::kWeightInput);
+  const View weights = in_library ? lowering.stored(matrix, DType::kFloat32) : transposed_floats(lowering, matrix);
   View results[3];
   for (size_t i = 0; i < lowering.node().outputs.size(); ++i)
     results[i] = lowering.temporary(DType::kFloat32, lowering.output_shape(i));
-  lowering.add({.kind = Step::kRecurrent,
-                .recurrent = {static_cast<int>(layer.gates()), x.size(0), x.size(1), weights.size(0), layer.reverse}},
-               {results[0], x, weights, lowering.floats(op::Recurrent::kResetBiasInput),
-                lowering.floats(op::Recurrent::kHiddenInput), lowering.floats(op::Recurrent::kCellInput), results[1],
-                results[2]});
+  lowering.add(request.step, {results[0], x, weights, lowering.floats(op::Recurrent::kResetBiasInput),
+                              lowering.floats(op::Recurrent::kHiddenInput), lowering.floats(op::Recurrent::kCellInput),
+                              results[1], results[2]});
   for (size_t i = 0; i < lowering.node().outputs.size(); ++i) lowering.set_output(results[i], i);
 }
 
 template <class T>
 bool accepts_window(const Node& node, std::span<const Value> /*values*/) {
-  return fits(node.op.as<T>()->window);
+  return fits(node.op.as<T>()->window, Convolution::kMaxRank);
 }
 
 constexpr OperatorRule kRules[] = {
@@ -337,7 +339,7 @@ constexpr OperatorRule kRules[] = {
 
 std::span<const OperatorRule> linear_rules() { return kRules; }
 
-bool fits(const op::Window& window) {
+bool fits(const op::Window& window, int max_rank) {
   constexpr int64_t kMaxReach = INT16_MAX;
   for (int axis = 0; axis < window.rank(); ++axis) {
     const bool pads_fit = window.padding != op::Padding::kExplicit ||
@@ -345,17 +347,29 @@ bool fits(const op::Window& window) {
     if (!pads_fit || std::max({window.extent(axis), window.strides[axis], window.dilations[axis]}) > kMaxReach)
       return false;
   }
-  return window.rank() == 1 || window.rank() == 2;
+  return window.rank() >= 1 && window.rank() <= max_rank;
+}
+
+WindowAxis to_axis(const op::Window& window, const op::Placement& placement, const Shape& input, int axis) {
+  const auto at = [&](const Dims& dims) { return static_cast<int>(dims[axis]); };
+  return {static_cast<int>(input[axis + 1]),
+          at(placement.output),
+          at(window.kernel),
+          at(window.strides),
+          at(window.dilations),
+          at(placement.pads_begin),
+          at(placement.pads_end)};
 }
 
 Window to_window(const op::Window& window, const op::Placement& placement, const Shape& input) {
-  const auto axis = [&](int i) {
-    const auto at = [&](const Dims& dims) { return static_cast<int>(dims[i]); };
-    return WindowAxis{
-        static_cast<int>(input[i + 1]), at(placement.output),     at(window.kernel),     at(window.strides),
-        at(window.dilations),           at(placement.pads_begin), at(placement.pads_end)};
-  };
-  return {static_cast<int>(input[0]), window.rank() == 2 ? axis(0) : matrix_window(1).y, axis(window.rank() - 1)};
+  return {static_cast<int>(input[0]), window.rank() == 2 ? to_axis(window, placement, input, 0) : kUnitAxis,
+          to_axis(window, placement, input, window.rank() - 1)};
+}
+
+Shape image_shape(const Shape& input, Dims spatial, int64_t channels) {
+  spatial.insert(0, input[0]);
+  spatial.push_back(channels);
+  return spatial;
 }
 
 }  // namespace oarlock::cuda

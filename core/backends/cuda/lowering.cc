@@ -55,8 +55,8 @@ const OperatorRule* rule_for(const Node& node, std::span<const Value> values) {
 
 bool has_kernel(const Node& node, std::span<const Value> values) { return rule_for(node, values) != nullptr; }
 
-Plan make_plan(const Graph& graph, std::span<const Tensor> inputs, Math math, Evaluator evaluate) {
-  return Lowering(graph, math).run(inputs, evaluate);
+Plan make_plan(const Graph& graph, std::span<const Tensor> inputs, Math math, Evaluator evaluate, AskLibraries ask) {
+  return Lowering(graph, math, ask).run(inputs, evaluate);
 }
 
 Plan Lowering::run(std::span<const Tensor> inputs, Evaluator evaluate) {
@@ -94,7 +94,8 @@ Plan Lowering::run(std::span<const Tensor> inputs, Evaluator evaluate) {
   return std::move(plan_);
 }
 
-// Empty tensors stay on the host. So does light work on what the host has just made, unless that is large.
+// Empty tensors stay on the host. So does light work on constants and on what the host has just made, unless that is
+// large, or a large result would have to be uploaded.
 bool Lowering::belongs_on_device(const Node& each) const {
   constexpr int64_t kWorthCopying = 1 << 16;
   // A shape can be known although the numbers that lead to it are not.
@@ -110,8 +111,11 @@ bool Lowering::belongs_on_device(const Node& each) const {
       if (id == kNoValue) continue;
       const int64_t count = plan_.values[id].type.shape->count();
       if (count == 0) return false;
-      if (ids == &each.outputs || plan_.values[id].constant.defined()) continue;
-      all_on_host &= locations_[id].on_host && !locations_[id].view.defined() && count < kWorthCopying;
+      if (ids == &each.outputs) {
+        all_on_host &= count < kWorthCopying || locations_[id].wanted_as_float;
+      } else if (!plan_.values[id].constant.defined()) {
+        all_on_host &= locations_[id].on_host && !locations_[id].view.defined() && count < kWorthCopying;
+      }
     }
   }
   return !all_on_host || each.op.is<op::Conv>() || each.op.is<op::ConvTranspose>() || each.op.is<op::MatMul>();
@@ -261,12 +265,17 @@ void Lowering::add(const Step& step, std::initializer_list<View> views, std::str
 }
 
 void Lowering::add(const PlannedStep& step) {
-  if (plan_.actions.empty() || plan_.actions.back().kind != Action::kLaunch) {
+  const bool is_call = step.step.call != nullptr;
+  if (plan_.actions.empty() || plan_.actions.back().kind != Action::kLaunch ||
+      is_call != (plan_.steps.back().step.call != nullptr)) {
     plan_.actions.push_back({Action::kLaunch, plan_.steps.size()});
   }
   ++plan_.actions.back().count;
   PlannedStep& added = plan_.steps.emplace_back(step);
   added.node = node_;
+  if (is_call && plan_.calls.back().workspace_bytes > 0) {
+    added.places[kWorkspace].buffer = add_buffer(Buffer::kTemporary, plan_.calls.back().workspace_bytes);
+  }
   for (const Slot slot : {kWeights, kBias, kSecondWeights, kSecondBias}) {
     const size_t buffer = step.places[slot].buffer;
     added.step.fresh_weights |=
@@ -286,6 +295,18 @@ View Lowering::prepared(const View& source, const Step& step, DType type, const 
   plan_.buffers[result.buffer].kind = Buffer::kWeight;
   plan_.buffers[result.buffer].index = plan_.weights.size() - 1;
   return result;
+}
+
+View Lowering::stored(const View& view, DType type) {
+  if (view.is_dense() && view.type == type) return view;
+  return prepared(view, copy_step({kNoBuffer, type, view.shape, view.shape.strides()}, view), type, view.shape);
+}
+
+bool Lowering::offer(Request& request) {
+  LibraryCall answer = ask_(request);
+  request.step.call = answer.call.get();
+  if (answer.call) plan_.calls.push_back(std::move(answer));
+  return request.step.call != nullptr;
 }
 
 const PlannedStep* Lowering::producer(size_t input) const {

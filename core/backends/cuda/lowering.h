@@ -11,7 +11,7 @@ namespace oarlock::cuda {
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, Math math) : graph_(graph), math_(math) {}
+  Lowering(const Graph& graph, Math math, AskLibraries ask) : graph_(graph), math_(math), ask_(ask) {}
   Plan run(std::span<const Tensor> inputs, Evaluator evaluate);
 
   // The node in hand.
@@ -44,6 +44,11 @@ class Lowering {
   void add(const PlannedStep& step);
   // What `step` makes of `source`. For a constant of the model that happens once, and otherwise in every run.
   View prepared(const View& source, const Step& step, DType type, const Shape& shape);
+  // Weights or a bias, dense and of this type.
+  View stored(const View& view, DType type);
+  // Whether a library will do the request's step. If so, add that step before offering another.
+  bool offer(Request& request);
+  void run_on_host();
   // The last step, if it made this input and nothing else reads that. take_last_step() then removes it.
   const PlannedStep* producer(size_t input) const;
   PlannedStep take_last_step();
@@ -67,12 +72,12 @@ class Lowering {
   View view_of(ValueId value);
   size_t add_buffer(Buffer::Kind kind, size_t bytes, size_t index = 0);
   bool belongs_on_device(const Node& node) const;
-  void run_on_host();
   void bind_output(size_t index);
   void lay_out();
 
   const Graph& graph_;
   Math math_;
+  AskLibraries ask_;
   Plan plan_;
   std::vector<Location> locations_;
   size_t node_ = 0;
@@ -99,16 +104,40 @@ const OperatorRule* rule_for(const Node& node, std::span<const Value> values);
 // A Map without instructions. `to` and `from` have the same shape; an undefined `from` stands for zeros.
 Step copy_step(const View& to, const View& from);
 
-// Sets the output to activation(product + residual), where the residual is optional.
-void finish_product(Lowering& lowering, const View& product, const View& residual, const op::Unary& activation);
+// Sets the output to activation(product + bias + residual), where the bias and the residual are optional.
+void finish_product(Lowering& lowering, const View& product, const View& bias, const View& residual,
+                    const op::Unary& activation);
+
+// Made dense, `input` is [groups, rows, depth] and `weights` is [groups, outputs, depth].
+struct ProductOperands {
+  View input, weights;
+  int groups;
+  Shape result;
+};
+
+struct ConvolutionLayer {
+  const op::Window& window;
+  const op::Placement& placement;
+  int64_t groups;
+  const op::Unary& activation;
+  bool transposed;
+};
+
+// These lower the whole node, or return false if no library takes it.
+bool lower_to_product(Lowering& lowering, const ProductOperands& operands, const op::Unary& activation, int images,
+                      bool has_kernel);
+bool lower_to_library(Lowering& lowering, const ConvolutionLayer& layer);
 
 // Appends zeros to the last axis, up to `size`.
 View pad_last_axis(Lowering& lowering, const View& view, int size, DType type);
 
-// Whether the module's windows can express this one.
-bool fits(const op::Window& window);
+// Whether the module's windows can express this one. Its kernels have two axes.
+bool fits(const op::Window& window, int max_rank = 2);
+constexpr WindowAxis kUnitAxis = {1, 1, 1, 1, 1, 0, 0};
+WindowAxis to_axis(const op::Window& window, const op::Placement& placement, const Shape& input, int axis);
 // `input` is [N, spatial..., C], with one or two spatial axes.
 Window to_window(const op::Window& window, const op::Placement& placement, const Shape& input);
+Shape image_shape(const Shape& input, Dims spatial, int64_t channels);
 inline Dims spatial_axes(const Shape& image) { return image.slice(1, image.rank() - 1); }
 
 }  // namespace oarlock::cuda

@@ -8,15 +8,29 @@
 
 namespace oarlock::cuda {
 
-constexpr uint32_t kModuleVersion = 1;
+constexpr uint32_t kModuleVersion = 2;
 
 struct Failure {
   bool out_of_memory;
-  char message[256];
+  char message[512];
 };
 
 struct ModuleDevice;
 struct ModuleGraph;
+struct ModuleLibraries;
+
+// A Product, a Convolution or a Recurrent that one of NVIDIA's libraries might do.
+struct Request {
+  Step step;
+  int images;       // Zero unless it comes from a convolution.
+  bool has_kernel;  // Whether the module can do it otherwise.
+};
+
+struct Answer {
+  ModuleCall* call;  // Null if no library is to do it.
+  size_t workspace_bytes;
+  const char* remark;  // Null, or why a library was wanted and not used. It lasts until the next request.
+};
 
 extern "C" {
 
@@ -43,6 +57,14 @@ struct ModuleTable {
   bool (*record)(ModuleDevice* device, void* event, void* stream, Failure* failure);
   bool (*wait_for)(ModuleDevice* device, void* event, void* stream, Failure* failure);
 
+  // One thread at a time uses these and their calls. No library is opened until a request needs it.
+  bool (*create_libraries)(ModuleDevice* device, ModuleLibraries** libraries, Failure* failure);
+  void (*destroy_libraries)(ModuleDevice* device, ModuleLibraries* libraries);
+  bool (*plan_call)(ModuleDevice* device, ModuleLibraries* libraries, const Request* request, Answer* answer,
+                    Failure* failure);
+  void (*release_call)(ModuleDevice* device, ModuleLibraries* libraries, ModuleCall* call);
+
+  // Either every step has a call or none has. Those with one cannot be part of a graph.
   bool (*launch)(ModuleDevice* device, const Step* steps, size_t count, void* stream, Failure* failure);
   // Runs the steps and waits for them, and gives the time that each took.
   bool (*profile)(ModuleDevice* device, const Step* steps, size_t count, void* stream, float* seconds,

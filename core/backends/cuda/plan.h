@@ -2,12 +2,14 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "core/backends/cuda/steps.h"
+#include "core/backends/cuda/module_api.h"
+#include "core/base/function_ref.h"
 #include "core/graph/graph.h"
 
 namespace oarlock::cuda {
@@ -43,14 +45,14 @@ struct Place {
 
 struct PlannedStep {
   Step step;
-  std::array<Place, kSlots> places;
+  std::array<Place, kWorkspace + 1> places;
   size_t node;
   std::string_view label;  // Empty for the node's own name.
 };
 
 struct Action {
   enum Kind : uint8_t {
-    kLaunch,    // Steps [first, first + count).
+    kLaunch,    // Steps [first, first + count): all kernels, or all calls of libraries.
     kDownload,  // Value `first`, from `buffer`.
     kUpload,    // Value `first`, to `buffer`.
     kHost,      // Node `first`.
@@ -62,6 +64,13 @@ struct Action {
   size_t buffer = kNoBuffer;
 };
 
+struct LibraryCall {
+  std::shared_ptr<ModuleCall> call;  // Null if no library does the step.
+  size_t workspace_bytes = 0;
+};
+
+using AskLibraries = FunctionRef<LibraryCall(const Request&)>;
+
 struct Plan {
   std::vector<Value> values;
   std::vector<Buffer> buffers;
@@ -69,6 +78,7 @@ struct Plan {
   std::vector<std::byte> tables;
   std::vector<PlannedStep> steps;
   std::vector<Action> actions;
+  std::vector<LibraryCall> calls;
   // kNoBuffer for the inputs that no step reads, and the outputs that are made on the host.
   std::vector<size_t> input_buffers, output_buffers;
   size_t arena_bytes = 0;
@@ -81,6 +91,6 @@ void prepare(Graph& graph, Evaluator evaluate);
 bool has_kernel(const Node& node, std::span<const Value> values);
 
 // Reads only the types and shapes of `inputs`.
-Plan make_plan(const Graph& graph, std::span<const Tensor> inputs, Math math, Evaluator evaluate);
+Plan make_plan(const Graph& graph, std::span<const Tensor> inputs, Math math, Evaluator evaluate, AskLibraries ask);
 
 }  // namespace oarlock::cuda

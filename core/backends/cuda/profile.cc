@@ -29,6 +29,10 @@ double products_of(const Step& step) {
       const Attention& a = step.attention;
       return 1.0 * a.batch * a.heads * a.queries * a.keys * (a.depth + a.value_depth);
     }
+    case Step::kProduct:
+      return 1.0 * step.product.groups * step.product.rows * step.product.depth * step.product.outputs;
+    case Step::kConvolution:
+      return step.convolution.multiplications();
     default:
       return 0;
   }
@@ -40,6 +44,7 @@ StepReport report_step(const Graph& graph, const Plan& plan, size_t index, doubl
   const PlannedStep& step = plan.steps[index];
   const Node& node = graph.nodes[step.node];
   StepReport report = {node.name, std::string(step.label.empty() ? node.op.name() : step.label), "cuda"};
+  if (step.step.call != nullptr) report.backend += step.step.kind == Step::kConvolution ? " cudnn" : " cublaslt";
   const auto add_shape = [&](ValueId id) {
     if (id != kNoValue && plan.values[id].type.shape) report.shapes += concat(*plan.values[id].type.shape, ' ');
   };

@@ -24,7 +24,10 @@ std::vector<int64_t> key_of(const Weight& weight) {
   if (!weight.preparation) return {weight.value};
   if (weight.preparation->kind == Step::kMap) {
     const Map& map = weight.preparation->map;
-    return {weight.value, map.shape[0], map.shape[1], map.operands[kInput].strides[0], map.operands[kInput].strides[1]};
+    std::vector<int64_t> key = {weight.value, static_cast<int>(map.operands[kOutput].type)};
+    key.insert(key.end(), map.shape, std::end(map.shape));
+    key.insert(key.end(), map.operands[kInput].strides, std::end(map.operands[kInput].strides));
+    return key;
   }
   const Pack& p = weight.preparation->pack;
   return {weight.value,    static_cast<int>(p.math), p.groups,       p.outputs,    p.taps,

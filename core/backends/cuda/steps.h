@@ -27,6 +27,8 @@ struct Activation {
 
 struct WindowAxis {
   int input, output, kernel, stride, dilation, pad, pad_end;
+
+  bool operator==(const WindowAxis&) const = default;
 };
 
 // A window that slides over `images` channels-last images. A matrix is one image of one row.
@@ -44,6 +46,8 @@ struct Window {
 
 // Every step writes data[0]. These are the other slots of the steps that have weights. A bias is float32.
 enum Slot : uint8_t { kOutput, kInput, kWeights, kBias, kResidual, kSecondWeights, kSecondBias, kSecondInput, kSlots };
+// After them comes the scratch memory of a library's call.
+constexpr int kWorkspace = kSlots;
 
 // Lays weights out for the matrix kernels: for each group, one row of [tap][padded channel] for each output.
 // Rows are padded to whole chunks, and come in shuffled sets of kRowSet (see packed_row).
@@ -150,6 +154,7 @@ struct Attention {
   float scale;
   Strides strides[5];  // For each slot.
   int mask_key_stride;
+  bool clears_masked_rows;
 };
 
 // Works along the middle axis of [outer, length, inner].
@@ -217,7 +222,8 @@ struct Resample {
   Axis y, x;
 };
 
-// One direction of a recurrent layer in float32, with the usual activations. The weights are [unit][gate, unit].
+// One direction of a recurrent layer in float32, with the usual activations. The weights are [unit][gate, unit] for
+// the kernel, which holds at most kMaxUnits, and [gate, unit][unit] for cuBLASLt.
 struct Recurrent {
   enum : uint8_t { kResetBias = 3, kFirstHidden, kFirstCell, kLastHidden, kLastCell };
   static constexpr int kMaxUnits = 2048;
@@ -225,7 +231,41 @@ struct Recurrent {
   int gates;  // 4 for an LSTM, 3 for a GRU that resets after the product, 1 for a plain cell.
   int steps, batch, units;
   bool reverse;
+
+  bool operator==(const Recurrent&) const = default;
 };
+
+// For cuBLASLt: [groups, rows, depth] times the transpose of [groups, outputs, depth], all dense. Here the bias has the
+// result's type, as has the residual.
+struct Product {
+  Math math;
+  DType result;
+  int groups, rows, depth, outputs;
+  bool has_bias, has_residual;
+
+  bool operator==(const Product&) const = default;
+};
+
+// For cuDNN: a convolution without bias. All is dense, channels-last and of the operand type, and the weights are
+// [groups * outputs, taps, channels]. A transposed one has the sizes of the convolution that it undoes.
+struct Convolution {
+  static constexpr int kMaxRank = 3;
+
+  Math math;
+  bool transposed;
+  int images, groups, channels, outputs;  // The last two are for one group.
+  int rank;                               // 2 or 3.
+  WindowAxis axes[kMaxRank];
+
+  constexpr double multiplications() const {
+    double count = 1.0 * images * groups * channels * outputs;
+    for (int i = 0; i < rank; ++i) count *= 1.0 * axes[i].output * axes[i].kernel;
+    return count;
+  }
+  bool operator==(const Convolution&) const = default;
+};
+
+struct ModuleCall;
 
 struct Step {
   enum Kind : uint8_t {
@@ -243,12 +283,15 @@ struct Step {
     kGather,
     kResample,
     kRecurrent,
+    kProduct,
+    kConvolution,
   };
 
   Kind kind;
   // Kernels fetch their weights while the one before still runs. This forbids that, for weights made in the run.
   bool fresh_weights;
-  void* data[kSlots];
+  ModuleCall* call;  // Null unless one of NVIDIA's libraries does the step.
+  void* data[kWorkspace + 1];
   union {
     Map map;
     Pack pack;
@@ -264,6 +307,8 @@ struct Step {
     Gather gather;
     Resample resample;
     Recurrent recurrent;
+    Product product;
+    Convolution convolution;
   };
 };
 

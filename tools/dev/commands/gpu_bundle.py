@@ -12,7 +12,7 @@ from tools.dev.process import DevError, call, say
 
 MAX_MEGABYTES = 40
 TEST_LIBRARIES = ("libCatch2*.so.*.*", "libstdc++.so.6", "libgcc_s.so.1")
-SOURCES = ("bench/cuda/*.py", "tests/cuda/on_device.py", "tests/bindings/models.py")
+SOURCES = ("bench/cuda/*.py", "tests/cuda/on_device*.py", "tests/bindings/models.py")
 MODELS = ("paddle/ch_PP-OCRv3_det", "paddle/ch_ppocr_mobile_v2.0_cls", "paddle/en_number_mobile_v2.0_rec", "onnx/yunet")
 
 

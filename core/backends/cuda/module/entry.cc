@@ -2,11 +2,13 @@
 #include <cuda.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "core/backends/cuda/module/libraries/libraries.h"
 #include "core/backends/cuda/module/queue.h"
 #include "core/backends/cuda/module_api.h"
 
@@ -193,8 +195,42 @@ bool wait_for(ModuleDevice* device, void* event, void* stream, Failure* failure)
               [&] { return cudaStreamWaitEvent(as_stream(stream), as_event(event)); });
 }
 
+bool create_libraries(ModuleDevice* device, ModuleLibraries** libraries, Failure* failure) {
+  return guarded(failure, [&] {
+    *libraries =
+        new ModuleLibraries(device->card, parse_library_use(std::getenv("OARLOCK_CUDA_LIBRARIES")), open_library);
+  });
+}
+
+void destroy_libraries(ModuleDevice* device, ModuleLibraries* libraries) {
+  on(device, nullptr, [&] { delete libraries; });
+}
+
+bool plan_call(ModuleDevice* device, ModuleLibraries* libraries, const Request* request, Answer* answer,
+               Failure* failure) {
+  return on(device, failure, [&] { *answer = libraries->plan(*request); });
+}
+
+void release_call(ModuleDevice* device, ModuleLibraries* libraries, ModuleCall* call) {
+  on(device, nullptr, [&] { libraries->release(call); });
+}
+
+// Calls go straight to the stream, between the graphs of kernels: only a capture could put them in a graph (see Queue),
+// and they are long enough to hide their launches. The first kernel of a Queue never starts early, so no kernel of ours
+// overlaps a library's.
+void run_call(const Card& card, const Step& step, void* stream) {
+  const auto update_cells = [&](const CellUpdate& update) {
+    Queue queue(card, as_stream(stream));
+    enqueue(queue, update);
+  };
+  step.call->run(step.data, {stream, update_cells});
+}
+
 bool launch(ModuleDevice* device, const Step* steps, size_t count, void* stream, Failure* failure) {
-  return on(device, failure, [&] { Queue(device->card, as_stream(stream)).add({steps, count}); });
+  return on(device, failure, [&] {
+    if (steps[0].call == nullptr) return Queue(device->card, as_stream(stream)).add({steps, count});
+    for (size_t i = 0; i < count; ++i) run_call(device->card, steps[i], stream);
+  });
 }
 
 // A runtime handle that is destroyed with its scope.
@@ -225,10 +261,15 @@ bool profile(ModuleDevice* device, const Step* steps, size_t count, void* stream
   constexpr int kRepeats = 16;
   return on(device, failure, [&] {
     for (size_t i = 0; i < count; ++i) {
-      const auto graph = instantiate(device->card, std::vector<Step>(kRepeats, steps[i]));
-      check(cudaGraphLaunch(graph.get(), as_stream(stream)), "launch a graph");
+      const auto graph = steps[i].call == nullptr ? instantiate(device->card, std::vector<Step>(kRepeats, steps[i]))
+                                                  : Owned<cudaGraphExec_t>(nullptr, cudaGraphExecDestroy);
+      const auto repeat = [&] {
+        if (graph) return check(cudaGraphLaunch(graph.get(), as_stream(stream)), "launch a graph");
+        for (int turn = 0; turn < kRepeats; ++turn) run_call(device->card, steps[i], stream);
+      };
+      repeat();
       const auto start = record_time(as_stream(stream));
-      check(cudaGraphLaunch(graph.get(), as_stream(stream)), "launch a graph");
+      repeat();
       const auto end = record_time(as_stream(stream));
       check(cudaEventSynchronize(end.get()), "finish its work");
       check(cudaEventElapsedTime(&seconds[i], start.get(), end.get()), "time a kernel");
@@ -252,10 +293,11 @@ void destroy_graph(ModuleDevice* device, ModuleGraph* graph) {
        [&] { return cudaGraphExecDestroy(reinterpret_cast<cudaGraphExec_t>(graph)); });
 }
 
-constexpr ModuleTable kTable = {kModuleVersion, open,          allocate,       release,     check_pointer,
-                                copy,           create_stream, destroy_stream, synchronize, create_event,
-                                destroy_event,  record,        wait_for,       launch,      profile,
-                                create_graph,   launch_graph,  destroy_graph};
+constexpr ModuleTable kTable = {kModuleVersion, open,          allocate,       release,          check_pointer,
+                                copy,           create_stream, destroy_stream, synchronize,      create_event,
+                                destroy_event,  record,        wait_for,       create_libraries, destroy_libraries,
+                                plan_call,      release_call,  launch,         profile,          create_graph,
+                                launch_graph,   destroy_graph};
 
 }  // namespace
 }  // namespace oarlock::cuda

@@ -59,6 +59,9 @@ void Queue::add(const Step& step) {
       return enqueue(*this, step.resample, step.data);
     case Step::kRecurrent:
       return enqueue(*this, step.recurrent, step.data);
+    case Step::kProduct:
+    case Step::kConvolution:
+      throw ModuleError("a library's step has no kernel");
   }
 }
 

@@ -3,20 +3,12 @@
 #include <cuda_runtime_api.h>
 
 #include <span>
-#include <stdexcept>
-#include <string>
 
 #include "core/backends/cuda/module/card.h"
+#include "core/backends/cuda/module/error.h"
 #include "core/backends/cuda/steps.h"
 
 namespace oarlock::cuda {
-
-// It never leaves the module.
-struct ModuleError : std::runtime_error {
-  explicit ModuleError(const std::string& message, bool memory = false)
-      : std::runtime_error(message), out_of_memory(memory) {}
-  bool out_of_memory;
-};
 
 void check(cudaError_t status, const char* action);
 
@@ -82,6 +74,9 @@ void enqueue(Queue& queue, const Map& map, void* const* data);
 void enqueue(Queue& queue, const Gather& gather, void* const* data);
 void enqueue(Queue& queue, const Resample& resample, void* const* data);
 void enqueue(Queue& queue, const Recurrent& recurrent, void* const* data);
+
+struct CellUpdate;
+void enqueue(Queue& queue, const CellUpdate& update);
 
 // The same with a given tiling, rather than the one that the rule picks.
 struct WarpTiling;

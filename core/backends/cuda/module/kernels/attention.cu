@@ -29,8 +29,8 @@ OARLOCK_DEVICE float weight_of(float score, float maximum) {
   return quick_exp2((score - (maximum == -INFINITY ? 0 : maximum)) * kLog2E);
 }
 
-// A query whose keys are all masked gives zeros.
-OARLOCK_DEVICE float share_of(float total) { return total == 0 ? 0 : 1 / total; }
+// A query whose keys are all masked has sums and a total of zero. Unless it is cleared, it gives 0 / 0.
+OARLOCK_DEVICE float share_of(float total, bool clears) { return total == 0 && clears ? 0 : 1 / total; }
 
 // Element e of each of the pieces, as one piece.
 template <int kCount>
@@ -152,7 +152,7 @@ __global__ void __launch_bounds__(kMaxWarps * 32, kMath == Math::kHalf ? 2 : 1)
     total += __shfl_xor_sync(kAllLanes, total, 2);
     const int row = lane_row() + r * 8;
     float* own = partial + (warp * 16 + row) * kPitch;
-    const float factor = a.shares_keys ? 1 : share_of(total);
+    const float factor = a.shares_keys ? 1 : share_of(total, p.clears_masked_rows);
 #pragma unroll
     for (int i = 0; i < kSpans * 2; ++i) {
       const int column = (i / 2 * 8 + lane_piece() * 2 + i % 2) * kPiece;
@@ -185,7 +185,7 @@ __global__ void __launch_bounds__(kMaxWarps * 32, kMath == Math::kHalf ? 2 : 1)
 #pragma unroll
       for (int e = 0; e < 4; ++e) run[e] += fade * part[e];
     }
-    const float factor = share_of(total);
+    const float factor = share_of(total, p.clears_masked_rows);
 #pragma unroll
     for (int e = 0; e < 4; ++e) run[e] *= factor;
     if (first_query + row < p.queries && first_column + column < p.value_depth) {

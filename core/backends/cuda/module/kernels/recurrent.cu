@@ -1,4 +1,5 @@
-// A recurrent layer. A block takes one sequence through all its steps, with the state in shared memory.
+// Recurrent layers: one kernel for a whole layer, and one for what follows each of cuBLASLt's products.
+#include "core/backends/cuda/module/cell.h"
 #include "core/backends/cuda/module/kernels/common.cuh"
 
 namespace oarlock::cuda {
@@ -9,8 +10,7 @@ struct Arguments {
   float* data[kSlots];
 };
 
-OARLOCK_DEVICE float logistic(float x) { return 1 / (1 + expf(-x)); }
-
+// A block takes one sequence through all its steps, with the state in shared memory.
 __global__ void __launch_bounds__(1024) recur(const __grid_constant__ Arguments a) {
   const Recurrent& layer = a.layer;
   const int units = layer.units, width = layer.gates * units;
@@ -42,15 +42,7 @@ __global__ void __launch_bounds__(1024) recur(const __grid_constant__ Arguments 
     __syncthreads();
     for (int u = threadIdx.x; u < units; u += blockDim.x) {
       const auto gate = [&](int index) { return products[index * units + u]; };
-      if (layer.gates == 4) {
-        cell[u] = logistic(gate(2)) * cell[u] + logistic(gate(0)) * tanhf(gate(3));
-        hidden[u] = logistic(gate(1)) * tanhf(cell[u]);
-      } else if (layer.gates == 3) {
-        const float update = logistic(gate(0));
-        hidden[u] = (1 - update) * tanhf(projected[2 * units + u] + logistic(gate(1)) * gate(2)) + update * hidden[u];
-      } else {
-        hidden[u] = tanhf(gate(0));
-      }
+      hidden[u] = advance_cell(layer.gates, gate, projected + u, units, hidden[u], cell[u]);
       a.data[kOutput][row * units + u] = hidden[u];
     }
   }
@@ -60,7 +52,16 @@ __global__ void __launch_bounds__(1024) recur(const __grid_constant__ Arguments 
   }
 }
 
+__global__ void update_cells(const __grid_constant__ CellUpdate update) {
+  wait_for_inputs();
+  if (thread_index() < update.count()) update.apply(thread_index());
+}
+
 }  // namespace
+
+void enqueue(Queue& queue, const CellUpdate& update) {
+  queue.launch(update_cells, Grid::covering(update.count(), 256), update);
+}
 
 void enqueue(Queue& queue, const Recurrent& recurrent, void* const* data) {
   Arguments arguments = {recurrent};
