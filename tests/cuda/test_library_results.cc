@@ -65,6 +65,23 @@ TEST_CASE("one constant can be stored in several ways, and layers of one shape k
   CHECK(fake::world().heuristics == 1);
 }
 
+TEST_CASE("a plan and its calls outlive the arena that a larger input replaces") {
+  fake::install_module();
+  const fake::World& world = fake::new_world();
+  TestGraph g;
+  g.output(g.relu(g.add(op::MatMul{}, {g.reshape(g.free_input({1, 8}), {-1, 8}), g.weights({8, 8})})));
+  const auto model = g.compile({.device = "cuda"});
+  const auto reference = g.compile({.device = "reference"});
+  for (const int64_t rows : {2, 2, 300, 2, 2, 300, 900, 300, 2}) {
+    const Tensor x = g.random({rows, 8});
+    Tensor actual, expected;
+    model->run({&x, 1}, {&actual, 1}, {});
+    reference->run({&x, 1}, {&expected, 1}, {});
+    CHECK(test::relative_error(actual, expected) < 2e-6);
+  }
+  CHECK(world.heuristics == 3);
+}
+
 void add_both_libraries(TestGraph& g) { g.output(g.conv(g.relu(g.conv(g.input({1, 4, 4, 8}), 8, 1)), 8, 3)); }
 
 TEST_CASE("calls use the caller's stream, and the profile names their library") {

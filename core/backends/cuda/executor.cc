@@ -37,6 +37,7 @@ void CudaExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs
   check_fault();
   if (unfinished_ && stream != last_stream_) device_.wait_for(last_run_.get(), stream);
   Run run = {inputs, outputs, options, stream, plans_.find(inputs, [&] { return load_plan(inputs, stream); })};
+  provide_arena(run.loaded);
   const Plan& plan = run.loaded.plan;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const TensorType& type = plan.values[program_.graph().outputs[i].value].type;
@@ -91,16 +92,22 @@ std::unique_ptr<CudaExecutor::LoadedPlan> CudaExecutor::load_plan(std::span<cons
     device_.copy(loaded->tables.get(), plan.tables.data(), plan.tables.size(), stream);
     device_.synchronize(stream);
   }
-  if (plan.arena_bytes > arena_bytes_) {
+  return loaded;
+}
+
+// Plans outlive an arena, since a library may take long over one. Their addresses do not.
+void CudaExecutor::provide_arena(LoadedPlan& loaded) {
+  const size_t needed = loaded.plan.arena_bytes;
+  if (needed > arena_bytes_) {
     // With some room to spare, so that slowly growing inputs seldom come here.
-    const size_t bytes = arena_bytes_ == 0 ? plan.arena_bytes : plan.arena_bytes + plan.arena_bytes / 4;
-    plans_.clear();
+    const size_t bytes = arena_bytes_ == 0 ? needed : needed + needed / 4;
+    ++arena_number_;
     arena_bytes_ = 0;
     arena_.reset();
     arena_ = device_.allocate(bytes);
     arena_bytes_ = bytes;
   }
-  return loaded;
+  if (std::exchange(loaded.arena_number, arena_number_) != arena_number_) loaded.bindings.clear();
 }
 
 void CudaExecutor::prepare_output(const Run& run, size_t index, DType dtype, const Shape& shape) {

@@ -25,6 +25,7 @@ class CudaExecutor : public Executor {
     std::vector<std::byte*> weights;
     std::shared_ptr<std::byte> tables;
     std::vector<Binding> bindings;  // The most recent first.
+    uint64_t arena_number = 0;      // Of the arena that the bindings point into.
   };
 
   // What the parts of one run share.
@@ -38,6 +39,7 @@ class CudaExecutor : public Executor {
   };
 
   std::unique_ptr<LoadedPlan> load_plan(std::span<const Tensor> inputs, void* stream);
+  void provide_arena(LoadedPlan& loaded);
   void prepare_output(const Run& run, size_t index, DType dtype, const Shape& shape);
   std::byte* address_of(const LoadedPlan& loaded, size_t buffer);
   Binding& bind(Run& run);
@@ -56,6 +58,7 @@ class CudaExecutor : public Executor {
   void* last_stream_ = nullptr;
   std::shared_ptr<std::byte> arena_;
   size_t arena_bytes_ = 0;
+  uint64_t arena_number_ = 0;
   std::shared_ptr<std::byte> fault_;  // In pinned memory, so that reading it needs no copy.
   std::shared_ptr<TensorPool> pool_;
   std::shared_ptr<ModuleLibraries> libraries_;
