@@ -38,8 +38,6 @@ class PlanCache {
     return *entries_.front().plan;
   }
 
-  void clear() { entries_.clear(); }
-
  private:
   // Enough for a batch, its parts and its remainder.
   static constexpr size_t kUnrepeatedPlans = 3;

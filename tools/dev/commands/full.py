@@ -2,13 +2,15 @@
 
 import argparse
 import shutil
+import time
 
 from tools.dev import targets
 from tools.dev.paths import ROOT
-from tools.dev.process import call
+from tools.dev.process import DevError, call, say
 
 
 def run(args: argparse.Namespace) -> None:
+    summary: list[str] = []
     for command in (
         ["test"],
         ["demo"],
@@ -27,4 +29,13 @@ def run(args: argparse.Namespace) -> None:
         ["audit", "--target", *targets.SHIPPED],
         ["test-packages", "--slow"],
     ):
-        call(ROOT / "dev", *command)
+        start, result = time.monotonic(), "passed"
+        try:
+            call(ROOT / "dev", *command)
+        except DevError:  # A failure does not hide the later checks.
+            result = "FAILED"
+        summary.append(f"{result} in {time.monotonic() - start:.0f} s: ./dev {' '.join(command)}")
+        say(summary[-1])
+    print(*summary, sep="\n")
+    if any(line.startswith("FAILED") for line in summary):
+        raise DevError("some checks failed")
