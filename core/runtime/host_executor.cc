@@ -17,6 +17,9 @@ namespace oarlock {
 namespace {
 
 constexpr size_t kCachedPlans = 32;
+// Enough for a batch, its parts and its remainder. Where every input has a new shape, keeping more would scatter
+// memory over the C library's heaps for each calling thread, and make each new plan in cold memory.
+constexpr size_t kUnrepeatedPlans = 3;
 
 void hold(HostPlan& plan, ValueId value, Tensor tensor) {
   plan.addresses[value] = tensor.raw();
@@ -59,7 +62,7 @@ std::byte* HostExecutor::Buffer::reserve(size_t bytes) {
   return memory_.get();
 }
 
-HostExecutor::HostExecutor(const HostProgram& program) : program_(program), plans_(kCachedPlans) {}
+HostExecutor::HostExecutor(const HostProgram& program) : program_(program), plans_(kCachedPlans, kUnrepeatedPlans) {}
 
 void HostExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options) {
   const FlushDenormals flush;

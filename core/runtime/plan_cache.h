@@ -10,13 +10,11 @@
 namespace oarlock {
 
 // The plans for the input shapes that were seen most recently.
-//
-// Shapes that came only once lose their plans early. Where every input has a new shape, keeping them all would
-// scatter memory over the C library's heaps for each calling thread, and make each new plan in cold memory.
 template <class Plan>
 class PlanCache {
  public:
-  explicit PlanCache(size_t capacity) : capacity_(capacity) {}
+  // Of the shapes that came only once, the last `most_unrepeated` keep their plans.
+  PlanCache(size_t capacity, size_t most_unrepeated) : capacity_(capacity), most_unrepeated_(most_unrepeated) {}
 
   // `make` returns a std::unique_ptr<Plan>, and is called if no plan is kept for these shapes.
   template <class Make>
@@ -39,9 +37,6 @@ class PlanCache {
   }
 
  private:
-  // Enough for a batch, its parts and its remainder.
-  static constexpr size_t kUnrepeatedPlans = 3;
-
   struct Entry {
     std::vector<TensorType> inputs;
     std::unique_ptr<Plan> plan;
@@ -52,11 +47,12 @@ class PlanCache {
     if (entries_.size() == capacity_) entries_.pop_back();
     size_t unrepeated = 0;
     for (Entry& entry : entries_) {
-      if (!entry.is_repeated && ++unrepeated >= kUnrepeatedPlans) entry.plan.reset();
+      if (!entry.is_repeated && ++unrepeated >= most_unrepeated_) entry.plan.reset();
     }
   }
 
   size_t capacity_;
+  size_t most_unrepeated_;
   std::vector<Entry> entries_;  // The most recent first.
 };
 

@@ -29,7 +29,7 @@ CudaExecutor::CudaExecutor(const CudaProgram& program)
       last_run_(device_.create_event()),
       pool_(std::make_shared<TensorPool>(device_)),
       libraries_(device_.create_libraries()),
-      plans_(kMaxPlans),
+      plans_(kMaxPlans, kMaxPlans),
       host_executors_(program.graph().nodes.size()) {}
 
 void CudaExecutor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options) {

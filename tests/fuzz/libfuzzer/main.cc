@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -35,7 +36,7 @@ std::string_view current;
 const char* findings_folder = nullptr;
 uint32_t favourite_field = kGraph;
 bool is_child = false;
-long seconds_left = 0;           // Of the processor, for this child and those after it.
+long seconds_left = LONG_MAX;    // Of the processor, for this child and those after it.
 uint64_t* executions = nullptr;  // Shared with the children.
 
 Mutator& mutator() {
