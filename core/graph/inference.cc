@@ -5,6 +5,16 @@
 #include "core/graph/ops/movement.h"
 
 namespace oarlock {
+namespace {
+
+// A view is never run. Its shape rule can know the result without the axes or sizes that a run will give, as it
+// does a scalar's, and then nothing else would see that the elements are not there.
+void check_view(const TensorType& input, const TensorType& output) {
+  if (!input.is_known() || !output.is_known() || input.shape->count() == output.shape->count()) return;
+  fail(ErrorCode::kInvalidArgument, "cannot reshape ", *input.shape, " to ", *output.shape);
+}
+
+}  // namespace
 
 const TensorType& Inference::any_input(size_t index) const {
   require(has_input(index), "input ", index, " is missing");
@@ -36,6 +46,7 @@ void infer_types(const Node& node, std::span<Value> values) {
   try {
     Inference inference(node, values);
     node.op.infer(inference);
+    if (node.op.kind().is_view) check_view(values[node.inputs[0]].type, values[node.outputs[0]].type);
   } catch (const Error& error) {
     fail_at(node, error);
   }

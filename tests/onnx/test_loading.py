@@ -7,6 +7,7 @@ import pytest
 from oarlock import onnx_backend
 from onnx import TensorProto, helper, numpy_helper
 
+from tests.bindings import models
 from tests.onnx.graphs import noise, one_node, parse
 
 X = noise(2, 40)
@@ -218,3 +219,16 @@ def test_backend_runs_a_node():
     assert not onnx_backend.supports_device("ABACUS")
     (total,) = onnx_backend.run_node(helper.make_node("Add", ["a", "b"], ["c"]), [X, X])
     np.testing.assert_array_equal(total, X + X)
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+@pytest.mark.parametrize(("kind", "argument"), [("Squeeze", [0, 1]), ("Reshape", [])])
+def test_only_one_element_becomes_a_scalar_by_an_argument_that_a_run_gives(kind, argument, device):
+    ports = [models.port("x", ["a", "b"]), models.port("argument", ["n"], np.int64)]
+    graph = models.model([(kind, ["x", "argument"], "y")], ports, [models.port("y")])
+    model = oarlock.Model(graph.SerializeToString(), device=device)
+    inputs = {"x": np.float32([[7]]), "argument": np.int64(argument)}
+    assert model.run(inputs)["y"].tolist() == 7
+    for shape in [(0, 1), (2, 3)]:
+        with pytest.raises(oarlock.InvalidArgumentError, match="cannot reshape"):
+            model.run(inputs | {"x": np.zeros(shape, np.float32)})
