@@ -65,6 +65,9 @@ foreach(folder IN LISTS test_folders)
   endif()
 endforeach()
 
+# Catch2 takes it for a failure if all of a program's tests are skipped.
+set_tests_properties(fuzz PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: 1 \\| 1 skipped")
+
 add_test(NAME backends_small_cache COMMAND test_backends "[random]" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(backends_small_cache PROPERTIES ENVIRONMENT OARLOCK_L2_KILOBYTES=48)
 

@@ -46,8 +46,8 @@ enum Part : uint8_t { kInputWeights, kHiddenWeights, kBias };
 
 class Matcher {
  public:
-  Matcher(Region& region, const LoopStep& step)
-      : region_(region), step_(step), producers_(step.body.graph().values.size()) {
+  explicit Matcher(const LoopStep& step)
+      : step_(step), producers_(step.body.graph().values.size()) {
     for (const Node& node : step.body.graph().nodes) {
       for (const ValueId output : node.outputs) producers_[output] = &node;
     }
@@ -277,7 +277,6 @@ class Matcher {
   // Shared values are visited once for each use, so this bounds the work and the depth.
   void spend() { expect(--budget_ > 0); }
 
-  Region& region_;
   const LoopStep& step_;
   std::vector<const Node*> producers_;
   ValueId hidden_ = kNoValue;
@@ -298,7 +297,7 @@ Terms as_recurrent_layer(Region& region, const LoopStep& step) {
   Graph& graph = region.graph();
   const auto nodes = static_cast<ptrdiff_t>(graph.nodes.size());
   try {
-    return Matcher(region, step).run();
+    return Matcher(step).run();
   } catch (const Error&) {
     graph.nodes.erase(graph.nodes.begin() + nodes, graph.nodes.end());
     return {};
