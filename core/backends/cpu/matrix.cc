@@ -24,7 +24,7 @@ size_t packed_index(size_t depth, size_t column, const PanelShape& shape, size_t
   return (depth - within) * step_floats + column * shape.fold + within;
 }
 
-GatheredRows block_of(const GatheredRows& left, size_t row, size_t depth) {
+inline GatheredRows block_of(const GatheredRows& left, size_t row, size_t depth) {
   const bool has_depths = left.depth_offsets != nullptr;
   return {left.rows.from(left.row_offsets != nullptr ? 0 : row, has_depths ? 0 : depth),
           left.row_offsets != nullptr ? left.row_offsets + row : nullptr,
@@ -199,22 +199,19 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
 }
 
 void MatrixLayout::multiply_row(const float* packed, const Product& product, Range panels) const {
-  PanelProduct call{.left = block_of(product.left, 0, 0),
-                    .is_left_contiguous = product.left.depth_offsets == nullptr,
-                    .rows = 1,
-                    .depth = depth_,
-                    .shape = {},
-                    .addend = {},
-                    .output = {},
-                    .activation = product.activation};
+  const GatheredRows left = block_of(product.left, 0, 0);
   for (size_t index = panels.begin; index < panels.end; ++index) {
     const Panel& panel = panels_[index];
-    call.shape = panel.shape;
-    call.panel = packed + panel_offset(panel, {0, depth_});
-    call.bias = packed + panel.bias_offset;
-    call.addend.data = product.addend.from(0, panel.first_column).data;
-    call.output.data = product.output.data + panel.first_column;
-    multiply_(call);
+    multiply_({.left = left,
+               .is_left_contiguous = product.left.depth_offsets == nullptr,
+               .rows = 1,
+               .depth = depth_,
+               .shape = panel.shape,
+               .panel = packed + panel_offset(panel, {0, depth_}),
+               .bias = packed + panel.bias_offset,
+               .addend = product.addend.from(0, panel.first_column),
+               .output = product.output.from(0, panel.first_column),
+               .activation = product.activation});
   }
 }
 
