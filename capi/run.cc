@@ -49,7 +49,6 @@ class TensorRow {
 };
 
 RunOptions read_options(const paddle_run_options* given) {
-  if (given == nullptr) return {};
   const paddle_run_options options = read_struct(given, "options");
   if (options.profile != nullptr) options.profile->steps.clear();
   return {.stop = stop_conditions_of(options),
@@ -59,8 +58,7 @@ RunOptions read_options(const paddle_run_options* given) {
           .stream = options.stream};
 }
 
-void check_count(const char* kind, const std::vector<TensorInfo>& infos, uint32_t count) {
-  if (count == infos.size()) return;
+[[noreturn]] void refuse_count(const char* kind, const std::vector<TensorInfo>& infos, uint32_t count) {
   std::string names;
   for (const TensorInfo& info : infos) names += concat(names.empty() ? "" : ", ", quote(info.name));
   fail(ErrorCode::kInvalidArgument, "the model needs ", infos.size(), ' ', kind, infos.size() == 1 ? " (" : "s (",
@@ -114,8 +112,8 @@ void hand_over(std::span<Tensor> results, std::span<paddle_tensor*> outputs) {
 template <class Runner>
 void run(Runner& runner, const ModelInfo& info, const paddle_tensor* const* inputs, uint32_t input_count,
          paddle_tensor** outputs, uint32_t output_count, const paddle_run_options* options) {
-  check_count("input", info.inputs, input_count);
-  check_count("output", info.outputs, output_count);
+  if (input_count != info.inputs.size()) refuse_count("input", info.inputs, input_count);
+  if (output_count != info.outputs.size()) refuse_count("output", info.outputs, output_count);
   if (input_count != 0) not_null(inputs, "inputs");
   if (output_count != 0) not_null(outputs, "outputs");
 
@@ -126,7 +124,7 @@ void run(Runner& runner, const ModelInfo& info, const paddle_tensor* const* inpu
   const TensorRow output_row({outputs, output_count});
   check_supplied_outputs(info, input_row.span(), output_row.span());
 
-  runner.run(input_row.span(), output_row.span(), read_options(options));
+  runner.run(input_row.span(), output_row.span(), options != nullptr ? read_options(options) : RunOptions());
   hand_over(output_row.span(), {outputs, output_count});
 }
 
