@@ -46,8 +46,7 @@ enum Part : uint8_t { kInputWeights, kHiddenWeights, kBias };
 
 class Matcher {
  public:
-  explicit Matcher(const LoopStep& step)
-      : step_(step), producers_(step.body.graph().values.size()) {
+  explicit Matcher(const LoopStep& step) : step_(step), producers_(step.body.graph().values.size()) {
     for (const Node& node : step.body.graph().nodes) {
       for (const ValueId output : node.outputs) producers_[output] = &node;
     }
