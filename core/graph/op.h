@@ -23,8 +23,8 @@ struct OpKind {
   void (*infer)(const void* attributes, Inference& inference);
   bool is_view;  // `static constexpr bool kIsView = true`: the output is input 0 under another shape.
   bool is_pure;  // `static constexpr bool kIsImpure = true` keeps an operator from being computed ahead of a run.
-  // `static constexpr bool kIsConvolution = true`: it has Conv's inputs, and works on each image of a batch alone.
-  bool is_convolution;
+  // `static constexpr bool kIsPerImage = true`: it works on each image alone; any weights and bias are as in Conv.
+  bool is_per_image;
 };
 
 template <class T>
@@ -33,7 +33,7 @@ inline constexpr OpKind kOpKind = {
     [](const void* attributes, Inference& inference) { static_cast<const T*>(attributes)->infer(inference); },
     requires { T::kIsView; },
     !requires { T::kIsImpure; },
-    requires { T::kIsConvolution; },
+    requires { T::kIsPerImage; },
 };
 
 class Op {

@@ -32,7 +32,7 @@ bool keeps_samples_apart(const Node& node, std::span<const Value> values, Functi
         is_shared(op::kWeightInput) || values[node.inputs[op::kWeightInput]].type.shape->rank() > 2;
     return is_right_apart && is_shared(op::kBiasInput);
   }
-  if (op.kind().is_convolution) return is_shared(op::kWeightInput) && is_shared(op::kBiasInput);
+  if (op.kind().is_per_image) return is_shared(op::kWeightInput) && is_shared(op::kBiasInput);
   return op.kind().is_view || op.is<op::Pool>() || op.is<op::Attention>() || op.is<op::Unary>() ||
          op.is<op::Binary>() || op.is<op::Cast>() || op.is<op::Where>() || op.is<op::Reduce>() ||
          op.is<op::Transpose>() || op.is<op::Concat>() || op.is<op::Split>();

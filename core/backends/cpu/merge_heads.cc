@@ -1,7 +1,6 @@
 #include "core/backends/cpu/merge_heads.h"
 
 #include <map>
-#include <tuple>
 #include <vector>
 
 #include "core/backends/cpu/operators/product.h"
@@ -26,12 +25,6 @@ struct Siblings {
   std::vector<ValueId> parts = {};  // Of the merged convolution, once it is there.
 };
 
-auto settings_of(const op::Conv& conv) {
-  const op::Window& window = conv.window;
-  return std::tie(window.kernel, window.strides, window.dilations, window.pads_begin, window.pads_end, window.padding,
-                  window.rounding, conv.activation.kind, conv.activation.alpha, conv.activation.beta);
-}
-
 // By the value that they read. Together they stay too narrow for reduced precision, as each was alone.
 std::map<ValueId, Siblings> find_siblings(const Graph& graph) {
   const auto lanes = static_cast<int64_t>(gemm_kernels().lanes);
@@ -44,7 +37,7 @@ std::map<ValueId, Siblings> find_siblings(const Graph& graph) {
     const Head head{*conv, *constants, node.outputs[0]};
     Siblings& siblings = found[node.inputs[op::kDataInput]];
     const op::Conv& first = siblings.heads.empty() ? *conv : siblings.heads[0].conv;
-    if (settings_of(first) != settings_of(*conv)) continue;
+    if (first.window != conv->window || first.activation != conv->activation) continue;
     if (siblings.channels + head.channels() >= static_cast<int64_t>(kLeastNarrowColumns)) continue;
     siblings.heads.push_back(head);
     siblings.channels += head.channels();

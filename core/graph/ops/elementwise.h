@@ -59,6 +59,7 @@ struct Unary {
   bool is_identity() const { return kind == UnaryKind::kIdentity; }
   bool is_activation() const { return kind <= UnaryKind::kLastActivation; }
   void infer(Inference& inference) const;
+  friend bool operator==(const Unary&, const Unary&) = default;
 };
 
 enum class BinaryKind : uint8_t {

@@ -23,7 +23,7 @@ constexpr size_t kResidualInput = 3;  // Optional.
 // Weights are [out channels, in channels / groups, kernel...].
 struct Conv {
   static constexpr std::string_view kName = "Conv";
-  static constexpr bool kIsConvolution = true;
+  static constexpr bool kIsPerImage = true;
   Window window;
   int64_t groups = 1;
   Unary activation = {};
@@ -33,7 +33,7 @@ struct Conv {
 // Weights are [in channels, out channels / groups, kernel...]. Padding is cut from the result.
 struct ConvTranspose {
   static constexpr std::string_view kName = "ConvTranspose";
-  static constexpr bool kIsConvolution = true;
+  static constexpr bool kIsPerImage = true;
   Window window;
   int64_t groups = 1;
   Dims output_padding = {};  // Added at the end of each spatial axis; empty means none.

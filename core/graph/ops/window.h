@@ -33,6 +33,7 @@ struct Window {
   int rank() const { return kernel.rank(); }
   // The distance that the dilated kernel covers.
   int64_t extent(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
+  friend bool operator==(const Window&, const Window&) = default;
 };
 
 // Fails unless the window is well formed and has `rank` spatial axes.

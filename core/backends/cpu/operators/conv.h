@@ -10,7 +10,7 @@ namespace oarlock::cpu {
 // A Conv that reads a channels-first input, as the first one of most models is given it. Only this back end has it.
 struct PlanarConv {
   static constexpr std::string_view kName = "PlanarConv";
-  static constexpr bool kIsConvolution = true;
+  static constexpr bool kIsPerImage = true;
   op::Conv conv;
   void infer(Inference& inference) const;
 };

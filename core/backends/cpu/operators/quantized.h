@@ -13,7 +13,7 @@ namespace oarlock::cpu {
 struct Snap {
   static constexpr std::string_view kName = "Snap";
   static constexpr bool kIsImpure = true;  // The reference back end cannot compute it ahead of a run.
-  static constexpr bool kIsConvolution = true;
+  static constexpr bool kIsPerImage = true;
   void infer(Inference& inference) const;
 };
 
@@ -21,7 +21,7 @@ struct Snap {
 struct QuantizedProduct {
   static constexpr std::string_view kName = "QuantizedProduct";
   static constexpr bool kIsImpure = true;
-  static constexpr bool kIsConvolution = true;
+  static constexpr bool kIsPerImage = true;
   Op product;  // A MatMul with a constant matrix on the right, or a Conv or PlanarConv of one group.
   WeightSteps weight_steps;
   Snaps snaps = {};
