@@ -117,9 +117,6 @@ void run(Runner& runner, const ModelInfo& info, const paddle_tensor* const* inpu
   if (input_count != 0) not_null(inputs, "inputs");
   if (output_count != 0) not_null(outputs, "outputs");
 
-  for (uint32_t i = 0; i < input_count; ++i) {
-    if (inputs[i] == nullptr) fail(ErrorCode::kInvalidArgument, "input ", quote(info.inputs[i].name), " is missing");
-  }
   const TensorRow input_row({inputs, input_count});
   const TensorRow output_row({outputs, output_count});
   check_supplied_outputs(info, input_row.span(), output_row.span());
