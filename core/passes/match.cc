@@ -53,6 +53,10 @@ std::optional<WithScalar> match_shifted(const Rewriter& rewriter, ValueId value)
   return split_either(rewriter, match(rewriter, value, op::BinaryKind::kAdd));
 }
 
+std::optional<WithScalar> match_leaky(const Rewriter& rewriter, ValueId value) {
+  return split_scalar(rewriter, match(rewriter, value, op::BinaryKind::kPRelu), 1);
+}
+
 std::optional<WithScalar> match_power(const Rewriter& rewriter, ValueId value) {
   const Node* node = match(rewriter, value, op::BinaryKind::kPow);
   if (node == nullptr) return std::nullopt;

@@ -20,6 +20,8 @@ struct WithScalar {
 std::optional<WithScalar> match_scaled(const Rewriter& rewriter, ValueId value);
 // value + scalar, from an addition either way round or a subtraction.
 std::optional<WithScalar> match_shifted(const Rewriter& rewriter, ValueId value);
+// value where it is positive and value * scalar elsewhere, from a PRelu.
+std::optional<WithScalar> match_leaky(const Rewriter& rewriter, ValueId value);
 // value to the power of scalar.
 std::optional<WithScalar> match_power(const Rewriter& rewriter, ValueId value);
 

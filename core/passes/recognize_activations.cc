@@ -1,4 +1,4 @@
-// Rebuilds hard-sigmoid, hard-swish and swish from the pieces that older operator sets spell them with.
+// Rebuilds hard-sigmoid, hard-swish, swish and leaky ReLU from the pieces that some operator sets spell them with.
 #include "core/passes/match.h"
 #include "core/passes/optimize.h"
 
@@ -59,6 +59,8 @@ void recognize_activations(Rewriter& rewriter, const Node& node) {
   ValueId rebuilt = kNoValue;
   if (const auto scaled = match_scaled(rewriter, output)) {
     rebuilt = rebuild_scaled(rewriter, *scaled);
+  } else if (const auto leaky = match_leaky(rewriter, output)) {
+    rebuilt = rewriter.unary(UnaryKind::kLeakyRelu, leaky->value, static_cast<float>(leaky->scalar));
   } else if (match(rewriter, output, BinaryKind::kMul) != nullptr) {
     rebuilt = rebuild_gated(rewriter, node.inputs[0], node.inputs[1]);
     if (rebuilt == kNoValue) rebuilt = rebuild_gated(rewriter, node.inputs[1], node.inputs[0]);

@@ -65,7 +65,7 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
     case UnaryKind::kClip:
       return clip(x, alpha, beta);
     case UnaryKind::kLeakyRelu:
-      return hn::IfThenElse(hn::Lt(x, zero), hn::Mul(x, alpha), x);
+      return leaky_relu(x, alpha);
     case UnaryKind::kHardSigmoid:
       return hard_sigmoid(x, alpha, beta);
     case UnaryKind::kHardSwish:
@@ -174,7 +174,7 @@ HWY_INLINE Vec combine(Vec a, Vec b) {
     case BinaryKind::kMin:
       return minimum(a, b);
     default:
-      return hn::IfThenElse(hn::Lt(a, hn::Zero(kFloats)), hn::Mul(a, b), a);
+      return leaky_relu(a, b);
   }
 }
 

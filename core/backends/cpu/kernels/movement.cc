@@ -8,14 +8,14 @@ HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::OARLOCK_ISA {
 namespace {
 
-// Rows are often a pixel of a few channels, for which calling memcpy would take longer than copying.
-HWY_INLINE void copy_row(const float* from, float* to, size_t whole, const Part& last) {
-  for (size_t i = 0; i < whole; i += kLanes) store(load(from + i), to + i);
-  last.store(last.load(from + whole), to + whole);
+// Rows are often a pixel of a few channels, for which calling memcpy would take longer than copying. `last` is the
+// vector at `last_start`.
+HWY_INLINE void copy_row(const float* from, float* to, size_t last_start, const Part& last) {
+  for (size_t i = 0; i < last_start; i += kLanes) store(load(from + i), to + i);
+  last.store(last.load(from + last_start), to + last_start);
 }
 
-// The floats of a row before its last, perhaps partial, vector.
-constexpr size_t before_last(size_t columns) { return (columns - 1) / kLanes * kLanes; }
+HWY_INLINE size_t start_of_last(size_t columns) { return overlapping_start((columns - 1) / kLanes * kLanes, columns); }
 
 void copy(InRows input, OutRows output, size_t rows, size_t columns) {
   if (rows == 0 || columns == 0) return;
@@ -23,9 +23,9 @@ void copy(InRows input, OutRows output, size_t rows, size_t columns) {
     std::memcpy(output.data, input.data, rows * columns * sizeof(float));
     return;
   }
-  const size_t whole = before_last(columns);
-  const Part last(columns - whole);
-  for (size_t row = 0; row < rows; ++row) copy_row(input.row(row), output.row(row), whole, last);
+  const size_t last_start = start_of_last(columns);
+  const Part last(columns - last_start);
+  for (size_t row = 0; row < rows; ++row) copy_row(input.row(row), output.row(row), last_start, last);
 }
 
 void gather(InRows input, const int32_t* indices, OutRows output, size_t rows, size_t columns) {
@@ -35,10 +35,10 @@ void gather(InRows input, const int32_t* indices, OutRows output, size_t rows, s
     }
     return;
   }
-  const size_t whole = before_last(columns);
-  const Part last(columns - whole);
+  const size_t last_start = start_of_last(columns);
+  const Part last(columns - last_start);
   for (size_t row = 0; row < rows; ++row) {
-    copy_row(input.row(static_cast<size_t>(indices[row])), output.row(row), whole, last);
+    copy_row(input.row(static_cast<size_t>(indices[row])), output.row(row), last_start, last);
   }
 }
 

@@ -41,6 +41,25 @@ HWY_INLINE void prefetch_to_l2(uintptr_t address) {
 #endif
 }
 
+// Stores fewer lanes than the vector has. AVX2's masked store would take AMD's processors about twenty cycles.
+template <class Tag>
+HWY_INLINE void store_in_pieces(Tag /*tag*/, hn::Vec<Tag> vector, float* to, size_t count) {
+  if constexpr (hn::MaxLanes(Tag()) == 2) {
+    *to = hn::GetLane(vector);
+  } else {
+    const hn::Half<Tag> half;
+    constexpr size_t kHalf = hn::MaxLanes(half);
+    auto rest = hn::LowerHalf(half, vector);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, to);
+      if (count == kHalf) return;
+      rest = hn::UpperHalf(half, vector);
+      to += kHalf;
+    }
+    store_in_pieces(half, rest, to, count % kHalf);
+  }
+}
+
 // The first `count` lanes of a vector, where 0 < count <= kLanes. The others load as zero and are not stored.
 class Part {
  public:
@@ -56,7 +75,7 @@ class Part {
     } else if (count_ == kLanes) {
       hn::StoreU(vector, kFloats, to);
     } else {
-      hn::StoreN(vector, kFloats, to, count_);
+      store_in_pieces(kFloats, vector, to, count_);
     }
   }
   HWY_INLINE Vec select(Vec inside, Vec outside) const { return hn::IfThenElse(mask_, inside, outside); }
@@ -69,10 +88,39 @@ class Part {
 // The part of the vector at `start` that lies in a row of `length`.
 HWY_INLINE Part part_at(size_t start, size_t length) { return Part(std::min(kLanes, length - start)); }
 
-// Puts the rows' first elements side by side, then their second ones, and so on: it interleaves the first half of the
-// rows with the second, log2(kRows) times over.
+// Without cheap masks, it is quicker for a row's last vector to overlap the one before than to be partial. That suits
+// any kernel that does not write over its input.
+HWY_INLINE size_t overlapping_start(size_t start, size_t length) {
+  return kHasCheapMasks || length < kLanes ? start : std::min(start, length - kLanes);
+}
+
+// Transposes the square of four by four floats in each 128 bits of four rows.
+HWY_INLINE void transpose_blocks(Vec* rows) {
+  OARLOCK_UNROLL
+  for (size_t round = 0; round < 2; ++round) {
+    const Vec mixed[] = {hn::InterleaveLower(kFloats, rows[0], rows[2]), hn::InterleaveUpper(kFloats, rows[0], rows[2]),
+                         hn::InterleaveLower(kFloats, rows[1], rows[3]), hn::InterleaveUpper(kFloats, rows[1], rows[3])};
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < 4; ++i) rows[i] = mixed[i];
+  }
+}
+
+// Puts the rows' first elements side by side, then their second ones, and so on.
 template <size_t kRows>
 HWY_INLINE void transpose_rows(Vec (&rows)[kRows]) {
+  if constexpr (kLanes == 8 && kRows == 8) {
+    // AVX2 takes an instruction of its own to cross between a vector's halves, so that is done only once.
+    transpose_blocks(rows);
+    transpose_blocks(rows + 4);
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < 4; ++i) {
+      const Vec first = hn::ConcatLowerLower(kFloats, rows[i + 4], rows[i]);
+      rows[i + 4] = hn::ConcatUpperUpper(kFloats, rows[i + 4], rows[i]);
+      rows[i] = first;
+    }
+    return;
+  }
+  // Interleaves the first half of the rows with the second, log2(kRows) times over.
   OARLOCK_UNROLL
   for (size_t round = 1; round < kRows; round *= 2) {
     Vec mixed[kRows];
@@ -101,6 +149,10 @@ HWY_INLINE Vec round_within(Vec x, Vec low, Vec high) { return hn::Round(clip(x,
 // These two give NaN if either input is NaN.
 HWY_INLINE Vec maximum(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
 HWY_INLINE Vec minimum(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
+
+HWY_INLINE Vec leaky_relu(Vec x, Vec slope) {
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), hn::Mul(x, slope), x);
+}
 
 HWY_INLINE Vec hard_sigmoid(Vec x, Vec slope, Vec offset) {
   return clip(hn::MulAdd(x, slope, offset), hn::Zero(kFloats), splat(1));
@@ -159,7 +211,7 @@ HWY_INLINE Vec hyperbolic_tangent(Vec x) {
 // Whether the matrix and depthwise kernels apply this activation while their results are still in registers.
 constexpr bool runs_in_registers(const op::Unary& activation) {
   return activation.kind == op::UnaryKind::kIdentity || activation.kind == op::UnaryKind::kClip ||
-         activation.kind == op::UnaryKind::kHardSwish;
+         activation.kind == op::UnaryKind::kHardSwish || activation.kind == op::UnaryKind::kLeakyRelu;
 }
 
 // Applies such an activation to a tile, and ignores any other. There is one branch for the whole tile.
@@ -178,6 +230,10 @@ HWY_INLINE void activate_in_registers(const op::Unary& activation, Vec (&tile)[k
     const Vec offset = splat(activation.beta);
     OARLOCK_UNROLL
     for (size_t i = 0; i < kCount; ++i) tile[i] = hn::Mul(tile[i], hard_sigmoid(tile[i], slope, offset));
+  } else if (activation.kind == op::UnaryKind::kLeakyRelu) {
+    const Vec slope = splat(activation.alpha);
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kCount; ++i) tile[i] = leaky_relu(tile[i], slope);
   }
 }
 

@@ -9,16 +9,17 @@ HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::OARLOCK_ISA {
 namespace {
 
-// Any window, for the channels from `first_channel` on, one pixel at a time.
-void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter, size_t first_channel) {
+// Any window, one pixel at a time.
+void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter) {
   const WindowAxis& across = row.across;
   const size_t tap_stride = static_cast<size_t>(across.dilation) * row.pixel_stride;
   const auto kernel = static_cast<size_t>(across.kernel);
   for (size_t x = row.columns.begin; x < row.columns.end; ++x) {
     const WindowAxis::Taps taps = across.taps(static_cast<ptrdiff_t>(x));
-    for (size_t channel = first_channel; channel < row.channels; channel += kLanes) {
+    const float* block = filter.blocks;
+    for (size_t next = 0; next < row.channels; next += kLanes, block += filter.block_stride) {
+      const size_t channel = overlapping_start(next, row.channels);
       const Part part = part_at(channel, row.channels);
-      const float* block = filter.blocks + channel / kLanes * filter.block_stride;
       Vec sum[1] = {load(block)};
       for (size_t y = 0; y < row.input_rows; ++y) {
         const float* pixel = row.inputs[y] + static_cast<size_t>(taps.start) * row.pixel_stride + channel;
@@ -80,7 +81,8 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
     const ptrdiff_t origin = row.across.origin(static_cast<ptrdiff_t>(x));
     const auto start = static_cast<size_t>(origin);
     const float* block = filter.blocks;
-    for (size_t channel = 0; channel < channels; channel += kLanes, block += filter.block_stride) {
+    for (size_t next = 0; next < channels; next += kLanes, block += filter.block_stride) {
+      const size_t channel = kHasCheapMasks ? next : std::min(next, channels - kLanes);
       const Part part(kHasCheapMasks ? std::min(kLanes, channels - channel) : kLanes);
       Vec sums[kHeight * kWidth];
       OARLOCK_UNROLL
@@ -135,8 +137,10 @@ bool fits_tiles(const WindowAxis& across, ptrdiff_t kernel, ptrdiff_t stride) {
          across.origin(across.output - 1) + kernel / 2 < across.input;
 }
 
+size_t block_start(size_t block, size_t channels) { return overlapping_start(block * kLanes, channels); }
+
 bool can_pair(const WindowAxis& across, size_t columns, size_t channels) {
-  return kRegisters == 32 && columns >= kNarrowestPair && (kHasCheapMasks || channels % kLanes == 0) &&
+  return kRegisters == 32 && columns >= kNarrowestPair && (kHasCheapMasks || channels >= kLanes) &&
          (fits_tiles(across, 3, 1) || fits_tiles(across, 5, 1));
 }
 
@@ -154,11 +158,12 @@ bool try_depthwise(const WindowRow& row, const DepthwiseFilter& filter, size_t c
 }
 
 void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
-  const size_t tiled = kHasCheapMasks ? row.channels : row.channels / kLanes * kLanes;
-  const bool is_tiled = try_depthwise<3, 1>(row, filter, tiled) || try_depthwise<3, 2>(row, filter, tiled) ||
-                        try_depthwise<5, 1>(row, filter, tiled) || try_depthwise<5, 2>(row, filter, tiled) ||
-                        try_depthwise<7, 1>(row, filter, tiled);
-  if (!is_tiled || tiled < row.channels) depthwise_any(row, filter, is_tiled ? tiled : 0);
+  const size_t channels = row.channels;
+  const bool is_tiled = (kHasCheapMasks || channels >= kLanes) &&
+                        (try_depthwise<3, 1>(row, filter, channels) || try_depthwise<3, 2>(row, filter, channels) ||
+                         try_depthwise<5, 1>(row, filter, channels) || try_depthwise<5, 2>(row, filter, channels) ||
+                         try_depthwise<7, 1>(row, filter, channels));
+  if (!is_tiled) depthwise_any(row, filter);
   if (runs_in_registers(filter.activation)) return;
   for (size_t y = 0; y < (filter.second_row > 0 ? 2 : 1); ++y) {
     const OutRows pixels = row.output.from(row.columns.begin, y * filter.second_row);
@@ -171,7 +176,8 @@ template <bool kIsMax, size_t kRows, size_t kTaps>
 HWY_INLINE void pool_pixel(const WindowRow& row, size_t start, size_t taps, Vec scale, float* to) {
   const size_t rows = kRows == 0 ? row.input_rows : kRows;
   const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.pixel_stride;
-  for (size_t channel = 0; channel < row.channels; channel += kLanes) {
+  for (size_t next = 0; next < row.channels; next += kLanes) {
+    const size_t channel = overlapping_start(next, row.channels);
     const Part part = part_at(channel, row.channels);
     Vec result = splat(kIsMax ? -kInfinity : 0);
     auto has_nan = hn::MaskFalse(kFloats);
@@ -223,7 +229,7 @@ void pool(const WindowRow& row, op::PoolKind kind, size_t divisor_rows) {
 
 }  // namespace
 
-const WindowKernels kWindow = {depthwise, can_pair, pool};
+const WindowKernels kWindow = {depthwise, block_start, can_pair, pool};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

@@ -81,6 +81,8 @@ struct DepthwiseFilter {
 
 struct WindowKernels {
   void (*depthwise)(const WindowRow& row, const DepthwiseFilter& filter);
+  // The first channel of a filter's block. The last block may overlap the one before.
+  size_t (*block_start)(size_t block, size_t channels);
   // Whether `depthwise` takes a pair of rows of this many columns. A pair reads each input about half as often.
   bool (*can_pair)(const WindowAxis& across, size_t columns, size_t channels);
   // An average divides by `divisor_rows` times the taps across.

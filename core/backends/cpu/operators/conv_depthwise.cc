@@ -62,7 +62,8 @@ class DepthwiseConv : public ProductKernel {
     blocks_ = Tensor::zeros(DType::kFloat32, {static_cast<int64_t>(ceil_div(channels, lanes)),
                                               static_cast<int64_t>(1 + taps), static_cast<int64_t>(lanes)});
     auto* block = blocks_.data<float>();
-    for (size_t channel = 0; channel < channels; channel += lanes, block += (1 + taps) * lanes) {
+    for (size_t index = 0; index * lanes < channels; ++index, block += (1 + taps) * lanes) {
+      const size_t channel = window_kernels().block_start(index, channels);
       const size_t count = std::min(lanes, channels - channel);
       if (constants.bias.defined()) std::copy_n(constants.bias_from(channel), count, block);
       movement_kernels().transpose({constants.weights.data<float>() + channel * taps, taps}, {block + lanes, lanes},
