@@ -1,6 +1,7 @@
 #include "core/backends/cpu/matrix.h"
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "core/backends/cpu/kernels/movement.h"
@@ -19,9 +20,11 @@ constexpr std::array<int32_t, kMaxBlockDepth> kContiguous = [] {
 }();
 
 // Where element (depth, column) of a panel is packed.
-size_t packed_index(size_t depth, size_t column, const PanelShape& shape, size_t step_floats) {
+size_t packed_index(size_t depth, size_t column, const PanelShape& shape, size_t lanes) {
   const size_t within = depth & (shape.fold - 1);
-  return (depth - within) * step_floats + column * shape.fold + within;
+  const size_t step = (depth >> std::countr_zero(shape.fold)) * shape.vectors * lanes;
+  if (shape.fold != 2 || shape.vectors == 1 || column >= lanes) return step + column * shape.fold + within;
+  return step + (column % 2 == within ? column : lanes + (column ^ 1));
 }
 
 inline GatheredRows block_of(const GatheredRows& left, size_t row, size_t depth) {
@@ -36,7 +39,7 @@ inline GatheredRows block_of(const GatheredRows& left, size_t row, size_t depth)
 // for each row, so it takes some depth to pay.
 PanelShape folded_panel(const GemmKernels& kernels, size_t depth, size_t columns, size_t depth_run) {
   const size_t lanes = kernels.lanes;
-  if (!kernels.can_fold || depth_run % 2 != 0 || depth < (columns <= lanes / 2 ? 8 : 16)) return {};
+  if (!kernels.can_fold || depth_run % 2 != 0 || depth < (columns <= lanes ? 8 : 16)) return {};
   const bool can_quarter = depth_run % 4 == 0;
   const auto panel = [](size_t width, uint32_t vectors, uint32_t fold) {
     return PanelShape{static_cast<uint32_t>(width), vectors, fold};
@@ -47,7 +50,7 @@ PanelShape folded_panel(const GemmKernels& kernels, size_t depth, size_t columns
   }
   if (columns <= lanes / 4 && can_quarter) return panel(columns, 1, 4);
   if (columns <= lanes / 2) return can_quarter && depth >= 32 ? panel(columns, 2, 4) : panel(columns, 1, 2);
-  if (columns <= lanes) return depth >= 32 ? panel(columns, 2, 2) : PanelShape{};
+  if (columns <= lanes) return depth >= 32 || lanes == 8 ? panel(columns, 2, 2) : PanelShape{};
   if (rest == 0 || rest > lanes / 2 || columns > 8 * lanes) return {};
   return columns / lanes == 2 ? panel(rest, 1, 2) : panel(lanes + rest, 3, 2);
 }
@@ -100,7 +103,7 @@ void MatrixLayout::pack(const MatrixSource& source, const float* bias, float* pa
   for (const Panel& panel : panels_) {
     const size_t columns = panel.shape.columns;
     for (size_t column = 0; bias != nullptr && column < columns; ++column) {
-      packed[panel.bias_offset + column * panel.shape.fold] = bias[panel.first_column + column];
+      packed[panel.bias_offset + packed_index(0, column, panel.shape, kernels_->lanes)] = bias[panel.first_column + column];
     }
   }
   for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
@@ -113,7 +116,7 @@ void MatrixLayout::pack(const MatrixSource& source, const float* bias, float* pa
       if (panel.shape.fold > 1) {
         for (size_t depth = 0; depth < depths.size(); ++depth) {
           for (size_t column = 0; column < columns; ++column) {
-            to.data[packed_index(depth, column, panel.shape, to.stride)] =
+            to.data[packed_index(depth, column, panel.shape, kernels_->lanes)] =
                 source.is_transposed ? from.row(column)[depth] : from.row(depth)[column];
           }
         }
@@ -133,7 +136,7 @@ void MatrixLayout::unpack(const float* packed, float* matrix) const {
       for (size_t depth = 0; depth < depths.size(); ++depth) {
         float* to = matrix + (depths.begin + depth) * columns_ + panel.first_column;
         for (size_t column = 0; column < panel.shape.columns; ++column) {
-          to[column] = from[packed_index(depth, column, panel.shape, panel.step_floats)];
+          to[column] = from[packed_index(depth, column, panel.shape, kernels_->lanes)];
         }
       }
     }

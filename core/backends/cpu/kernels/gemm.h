@@ -13,7 +13,8 @@ namespace oarlock::cpu {
 //
 // Ordinarily a step is one row of the matrix. Columns that would leave half a vector or more empty are instead
 // folded: a step holds `fold` consecutive rows, with each column's values in neighbouring lanes, and the lanes
-// are added up at the end.
+// are added up at the end. Where two vectors are folded by 2, a column instead has its own lane in the first and the
+// neighbouring lane in the second, which takes one shuffle to add up.
 struct PanelShape {
   uint32_t columns = 0;
   uint32_t vectors = 0;

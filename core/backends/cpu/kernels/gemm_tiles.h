@@ -16,6 +16,11 @@ namespace oarlock::cpu::OARLOCK_ISA {
 inline constexpr size_t kMaxVectors = kRegisters == 32 ? 4 : 3;
 inline constexpr bool kCanFold = kLanes >= 8;
 
+// With AVX2, a panel that stays in the first-level cache is up to a tenth quicker in tiles that leave a few registers
+// free and take several depths at a time.
+inline constexpr bool kHasShallowTiles = kLanes == 8 && kRegisters == 16;
+inline constexpr size_t kShallowRun = 4;
+
 // A tile's sums share the vector registers with one step of the panel and one broadcast. Each row also needs a
 // general register for its pointer, and 32-bit processors have few of those.
 template <class Arithmetic>
@@ -106,6 +111,9 @@ HWY_INLINE Vec add_pairs(Vec low, Vec high) {
 template <size_t kVectors, size_t kFold>
 HWY_INLINE Vec unfold(const Vec* sums, size_t index) {
   if constexpr (kFold == 1) return sums[index];
+  if constexpr (kFold == 2 && kVectors > 1) {
+    if (index == 0) return hn::Add(sums[0], hn::Reverse2(kFloats, sums[1]));
+  }
   Vec results = add_pairs(sums[2 * index], sums[std::min(2 * index + 1, kVectors - 1)]);
   OARLOCK_UNROLL
   for (size_t added = 2; added < kFold; added *= 2) results = add_pairs(results, results);
@@ -154,8 +162,8 @@ HWY_INLINE size_t add_steps_in_chains(const float* row, size_t depth, const floa
   return taken;
 }
 
-// Computes `tiles` tiles of kRows rows each, from `row` on.
-template <class Arithmetic, size_t kRows, size_t kVectors, size_t kFold>
+// Computes `tiles` tiles of kRows rows each, from `row` on. More than one step at a time needs contiguous rows.
+template <class Arithmetic, size_t kRows, size_t kVectors, size_t kFold, size_t kSteps = 1>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t tiles, Prefetcher& prefetcher) {
   constexpr size_t kResults = (kVectors + kFold - 1) / kFold;
   constexpr bool kPrefetches = kVectors > 1 && kRows > 2 && sizeof(void*) == 8;
@@ -197,13 +205,16 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, size_t row, size_t
       }
     }
     do {
-      add_step<Arithmetic, kRows, kVectors, kFold>(starts, *depth, step, sums);
+      const ptrdiff_t offset = *depth;
+      OARLOCK_UNROLL
+      for (size_t i = 0; i < kSteps; ++i, step += kVectors * kLanes) {
+        add_step<Arithmetic, kRows, kVectors, kFold>(starts, offset + static_cast<ptrdiff_t>(i * kFold), step, sums);
+      }
       if constexpr (kPrefetches) {
         prefetch_to_l2(upcoming);
         upcoming += upcoming_stride;
       }
-      step += kVectors * kLanes;
-      depth += kFold;
+      depth += kSteps * kFold;
     } while (depth != depth_end);
 
     Vec results[kRows * kResults];
@@ -255,6 +266,19 @@ void multiply_rows(const PanelProduct& product, std::index_sequence<kIndices...>
     const size_t steps = tiles * (product.depth / kFold);
     prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming),
                   std::min<size_t>(64, (product.upcoming_bytes + steps - 1) / steps)};
+  }
+  if constexpr (kHasShallowTiles && !Arithmetic::kIsInteger && kVectors > 1 && kFold <= 2) {
+    constexpr size_t kRows = kVectors == 3 ? 3 : (kFold == 1 ? 4 : 6);
+    constexpr size_t kMaxDepth = kRows == 4 ? 16 : 256;
+    constexpr size_t kSteps = kShallowRun / kFold;
+    if (product.is_left_contiguous && product.depth <= kMaxDepth && product.depth % kShallowRun == 0 &&
+        product.rows >= 4 * kRows) {
+      const size_t whole = product.rows / kRows;
+      prefetcher.stride = std::min<size_t>(64, prefetcher.stride * kSteps);
+      multiply_tiles<Arithmetic, kRows, kVectors, kFold, kSteps>(product, 0, whole, prefetcher);
+      if (const size_t rest = product.rows % kRows) kByHeight[rest - 1](product, whole * kRows, 1, prefetcher);
+      return;
+    }
   }
   if (taller > 0) kByHeight[height](product, 0, taller, prefetcher);
   kByHeight[height - 1](product, taller * (height + 1), tiles - taller, prefetcher);

@@ -67,12 +67,12 @@ class Part {
 
   HWY_INLINE Vec load(const float* from) const {
     if constexpr (kHasCheapMasks) return hn::MaskedLoad(mask_, kFloats, from);
-    return count_ == kLanes ? hn::LoadU(kFloats, from) : hn::LoadN(kFloats, from, count_);
+    return HWY_LIKELY(count_ == kLanes) ? hn::LoadU(kFloats, from) : hn::LoadN(kFloats, from, count_);
   }
   HWY_INLINE void store(Vec vector, float* to) const {
     if constexpr (kHasCheapMasks) {
       hn::BlendedStore(vector, mask_, kFloats, to);
-    } else if (count_ == kLanes) {
+    } else if (HWY_LIKELY(count_ == kLanes)) {
       hn::StoreU(vector, kFloats, to);
     } else {
       store_in_pieces(kFloats, vector, to, count_);

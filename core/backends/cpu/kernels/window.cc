@@ -171,14 +171,16 @@ void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
   }
 }
 
-// A window of kRows by kTaps, or of `rows` by `taps` where those are 0.
+// A window of kRows by kTaps, or of `rows` by `taps` where those are 0. Unless masks are cheap, only that one takes
+// less than a vector of channels.
 template <bool kIsMax, size_t kRows, size_t kTaps>
 HWY_INLINE void pool_pixel(const WindowRow& row, size_t start, size_t taps, Vec scale, float* to) {
+  constexpr bool kIsWhole = !kHasCheapMasks && kRows > 0;
   const size_t rows = kRows == 0 ? row.input_rows : kRows;
   const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.pixel_stride;
   for (size_t next = 0; next < row.channels; next += kLanes) {
     const size_t channel = overlapping_start(next, row.channels);
-    const Part part = part_at(channel, row.channels);
+    const Part part = kIsWhole ? Part(kLanes) : part_at(channel, row.channels);
     Vec result = splat(kIsMax ? -kInfinity : 0);
     auto has_nan = hn::MaskFalse(kFloats);
     HWY_UNROLL(3)
@@ -205,6 +207,7 @@ void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_r
                       shared_row.input_rows,
                       shared_row.pixel_stride,
                       shared_row.output};
+  const bool can_unroll = kHasCheapMasks || row.channels >= kLanes;
   for (auto x = static_cast<ptrdiff_t>(row.columns.begin); x < static_cast<ptrdiff_t>(row.columns.end); ++x) {
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);
@@ -212,9 +215,9 @@ void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_r
     const Vec scale = splat(kIsMax ? 1 : 1 / static_cast<float>(divisor));
     const size_t start = static_cast<size_t>(taps.start) * row.pixel_stride;
     float* to = row.output.row(static_cast<size_t>(x));
-    if (row.input_rows == 2 && count == 2) {
+    if (can_unroll && row.input_rows == 2 && count == 2) {
       pool_pixel<kIsMax, 2, 2>(row, start, count, scale, to);
-    } else if (row.input_rows == 3 && count == 3) {
+    } else if (can_unroll && row.input_rows == 3 && count == 3) {
       pool_pixel<kIsMax, 3, 3>(row, start, count, scale, to);
     } else {
       pool_pixel<kIsMax, 0, 0>(row, start, count, scale, to);
