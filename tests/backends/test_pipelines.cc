@@ -95,6 +95,21 @@ TEST_CASE("narrow heads on one image") {
   check_against_reference(g);
 }
 
+TEST_CASE("narrow heads that each have a depthwise convolution") {
+  const unsigned seed = GENERATE(range(0U, 12U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const ValueId x = g.input({g.pick(1, 2), 9, 11, 24});
+  std::vector<std::pair<ValueId, int64_t>> heads;
+  for (const int64_t channels : {1, 4, 1, 7}) heads.emplace_back(g.conv(x, channels, 1), channels);
+  if (seed % 4 == 1) g.output(heads[1].first);
+  if (seed % 2 == 0) std::ranges::reverse(heads);
+  for (const auto& [head, channels] : heads) {
+    g.output(g.conv(head, channels, seed % 4 == 3 ? g.pick({3, 5}) : 3, 1, channels));
+  }
+  check_against_reference(g);
+}
+
 TEST_CASE("narrow heads stay in fp32 together, as each would alone") {
   TestGraph g;
   const ValueId x = g.input({1, 9, 11, 64});

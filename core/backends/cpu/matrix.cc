@@ -167,7 +167,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
       const bool is_first = depths.begin == 0;
       const bool is_last = depths.end == depth_;
       for (size_t index = mine.begin; index < mine.end; ++index) {
-        const Panel& panel = panels_[index];
+        const Panel& panel = panel_in_turn(product, mine, index);
         const float* weights = packed + panel_offset(panel, depths);
         const OutRows output = product.output.from(rows.begin, panel.first_column);
         const size_t panel_floats = depths.size() * panel.step_floats;
@@ -204,7 +204,7 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
 void MatrixLayout::multiply_row(const float* packed, const Product& product, Range panels) const {
   const GatheredRows left = block_of(product.left, 0, 0);
   for (size_t index = panels.begin; index < panels.end; ++index) {
-    const Panel& panel = panels_[index];
+    const Panel& panel = panel_in_turn(product, panels, index);
     multiply_({.left = left,
                .is_left_contiguous = product.left.depth_offsets == nullptr,
                .rows = 1,

@@ -22,6 +22,7 @@ struct Product {
   OutRows output;
   InRows addend = {};
   op::Unary activation = {};
+  bool starts_at_last_panel = false;  // The results are the same; the caller may know which weights are in the cache.
 };
 
 // The Rescale of a whole product. Each block of depth has its own scales and sums.
@@ -70,6 +71,9 @@ class MatrixLayout {
   void add_panel(size_t columns, size_t vectors, size_t fold);
   // A lone row takes so little time that dividing it into blocks would show.
   void multiply_row(const float* packed, const Product& product, Range panels) const;
+  const Panel& panel_in_turn(const Product& product, Range panels, size_t turn) const {
+    return panels_[product.starts_at_last_panel ? panels.end - 1 - (turn - panels.begin) : turn];
+  }
   size_t panel_offset(const Panel& panel, Range depths) const {
     return bias_floats_ + depths.begin * step_floats_ + depths.size() * panel.step_offset;
   }

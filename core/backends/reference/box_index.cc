@@ -17,7 +17,7 @@ size_t lowest_bit(size_t number) { return size_t{1} << std::countr_zero(number);
 float area_of(const Box& box, float extra) { return (box[2] - box[0] + extra) * (box[3] - box[1] + extra); }
 
 // Negative if the boxes lie apart.
-float shared_area(const Box& a, const Box& b, float extra) {
+inline float shared_area(const Box& a, const Box& b, float extra) {
   const float width = std::min(a[2], b[2]) - std::max(a[0], b[0]);
   const float height = std::min(a[3], b[3]) - std::max(a[1], b[1]);
   return std::min(width, height) < 0 ? -1 : (width + extra) * (height + extra);

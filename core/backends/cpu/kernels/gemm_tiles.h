@@ -16,9 +16,10 @@ namespace oarlock::cpu::OARLOCK_ISA {
 inline constexpr size_t kMaxVectors = kRegisters == 32 ? 4 : 3;
 inline constexpr bool kCanFold = kLanes >= 8;
 
-// With AVX2, a panel that stays in the first-level cache is up to a tenth quicker in tiles that leave a few registers
-// free and take several depths at a time.
+// With AVX2, a panel that stays in the first-level cache is up to a tenth quicker in tiles that take several depths at
+// a time. Three vectors then go with three rows, though four would fit.
 inline constexpr bool kHasShallowTiles = kLanes == 8 && kRegisters == 16;
+inline constexpr size_t kMaxShallowDepth = 256;
 inline constexpr size_t kShallowRun = 4;
 
 // A tile's sums share the vector registers with one step of the panel and one broadcast. Each row also needs a
@@ -267,11 +268,10 @@ void multiply_rows(const PanelProduct& product, std::index_sequence<kIndices...>
     prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming),
                   std::min<size_t>(64, (product.upcoming_bytes + steps - 1) / steps)};
   }
-  if constexpr (kHasShallowTiles && !Arithmetic::kIsInteger && kVectors > 1 && kFold <= 2) {
-    constexpr size_t kRows = kVectors == 3 ? 3 : (kFold == 1 ? 4 : 6);
-    constexpr size_t kMaxDepth = kRows == 4 ? 16 : 256;
+  if constexpr (kHasShallowTiles && !Arithmetic::kIsInteger && ((kVectors == 3 && kFold == 1) || (kVectors > 1 && kFold == 2))) {
+    constexpr size_t kRows = kVectors == 3 ? 3 : 6;
     constexpr size_t kSteps = kShallowRun / kFold;
-    if (product.is_left_contiguous && product.depth <= kMaxDepth && product.depth % kShallowRun == 0 &&
+    if (product.is_left_contiguous && product.depth <= kMaxShallowDepth && product.depth % kShallowRun == 0 &&
         product.rows >= 4 * kRows) {
       const size_t whole = product.rows / kRows;
       prefetcher.stride = std::min<size_t>(64, prefetcher.stride * kSteps);

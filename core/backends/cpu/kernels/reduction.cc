@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/backends/cpu/kernels/movement.h"
 #include "core/backends/cpu/kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -117,7 +118,38 @@ float sum_below_peak(const float* shifted, size_t whole, Vec last) {
   return hn::ReduceSum(kFloats, sums);
 }
 
+void softmax_columns(InRows input, OutRows output, size_t rows, size_t columns) {
+  for (size_t column = 0; column < columns; column += kLanes) {
+    const Part part = part_at(column, columns);
+    const Vec peak = reduce_vectors<ReduceKind::kMax>(input.data + column, rows, input.stride, part);
+    Vec sum = hn::Zero(kFloats);
+    for (size_t row = 0; row < rows; ++row) {
+      const Vec power = exponential(hn::Sub(part.load(input.row(row) + column), peak));
+      sum = hn::Add(sum, power);
+      part.store(power, output.row(row) + column);
+    }
+    const Vec factor = hn::Div(splat(1), sum);
+    for (size_t row = 0; row < rows; ++row) {
+      part.store(hn::Mul(part.load(output.row(row) + column), factor), output.row(row) + column);
+    }
+  }
+}
+
+// Rows of less than a vector, such as a detector's two classes, are quicker as columns.
+void softmax_short_rows(InRows input, OutRows output, size_t rows, size_t columns) {
+  constexpr size_t kAtOnce = 64;
+  float transposed[kLanes * kAtOnce];
+  const OutRows turned{transposed, kAtOnce};
+  for (size_t row = 0; row < rows; row += kAtOnce) {
+    const size_t count = std::min(kAtOnce, rows - row);
+    kMovement.transpose(input.from(row), turned, count, columns);
+    softmax_columns(turned, turned, columns, count);
+    kMovement.transpose(turned, output.from(row), columns, count);
+  }
+}
+
 void softmax_rows(InRows input, OutRows output, size_t rows, size_t columns, bool log) {
+  if (columns < kLanes && rows >= kLanes && !log) return softmax_short_rows(input, output, rows, columns);
   const size_t whole = columns / kLanes * kLanes;
   const Part part(whole == columns ? kLanes : columns - whole);
   for (size_t row = 0; row < rows; ++row) {
@@ -145,23 +177,6 @@ void softmax_rows(InRows input, OutRows output, size_t rows, size_t columns, boo
     const Vec offset = splat(-log_sum);
     for (size_t i = 0; i < whole; i += kLanes) store(hn::MulAdd(load(to + i), factor, offset), to + i);
     if (whole < columns) part.store(hn::MulAdd(last, factor, offset), to + whole);
-  }
-}
-
-void softmax_columns(InRows input, OutRows output, size_t rows, size_t columns) {
-  for (size_t column = 0; column < columns; column += kLanes) {
-    const Part part = part_at(column, columns);
-    const Vec peak = reduce_vectors<ReduceKind::kMax>(input.data + column, rows, input.stride, part);
-    Vec sum = hn::Zero(kFloats);
-    for (size_t row = 0; row < rows; ++row) {
-      const Vec power = exponential(hn::Sub(part.load(input.row(row) + column), peak));
-      sum = hn::Add(sum, power);
-      part.store(power, output.row(row) + column);
-    }
-    const Vec factor = hn::Div(splat(1), sum);
-    for (size_t row = 0; row < rows; ++row) {
-      part.store(hn::Mul(part.load(output.row(row) + column), factor), output.row(row) + column);
-    }
   }
 }
 

@@ -40,17 +40,13 @@ class StemStage : public ProductStage {
         }
       }
     }
-    ScratchLayout layout;
-    layout.add(band_floats);
-    padded_offset_ = layout.add(phases_ * line_);
     band_floats_ = band_floats;
-    return layout.bytes();
+    return checked_product(band_floats, sizeof(float));
   }
 
   // The borders are never written again.
   void begin_image(const StepContext& /*context*/, size_t /*image*/, std::byte* scratch) const override {
     std::fill_n(floats_at(scratch, 0), band_floats_, 0.0F);
-    std::fill_n(floats_at(scratch, padded_offset_), phases_ * line_, 0.0F);
   }
 
   void run(const StageCall& call) const override {
@@ -72,11 +68,19 @@ class StemStage : public ProductStage {
     if (y < 0 || y >= window_.down.input) return static_cast<void>(std::fill_n(to, row_floats_, 0.0F));
     const size_t span = window_.across.span_of(info_.out.width);
     const size_t left = std::min(span, static_cast<size_t>(window_.across.pad_begin));
+    const size_t end = left + std::min(span - left, in().width);
     for (size_t channel = 0; channel < in().channels; ++channel, to += phases_ * line_) {
-      float* padded = phases_ == 1 ? to : floats_at(call.scratch, padded_offset_);
-      std::copy_n(call.inputs[0].data + (channel * in().height + static_cast<size_t>(y)) * in().width,
-                  std::min(span - left, in().width), padded + left);
-      if (phases_ > 1) movement_.transpose({padded, phases_}, {to, line_}, line_, phases_);
+      const float* from = call.inputs[0].data + (channel * in().height + static_cast<size_t>(y)) * in().width;
+      if (phases_ == 1) {
+        std::copy_n(from, end - left, to + left);
+        continue;
+      }
+      // Whole pairs of an even and an odd column, and any lone column on either side of them.
+      const size_t first = std::min(end, round_up<size_t>(left, 2));
+      const size_t pairs = (end - first) / 2;
+      if (first > left) to[line_ + left / 2] = *from++;
+      movement_.transpose({from, 2}, {to + first / 2, line_}, pairs, 2);
+      if (first + 2 * pairs < end) to[end / 2] = from[2 * pairs];
     }
   }
 
@@ -88,7 +92,6 @@ class StemStage : public ProductStage {
   size_t line_;        // Floats for one phase of one channel.
   size_t row_floats_;  // For all of them.
   size_t band_floats_ = 0;
-  size_t padded_offset_ = 0;
   std::vector<int32_t> offsets_;
 };
 

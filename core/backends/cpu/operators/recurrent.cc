@@ -32,8 +32,8 @@ class GateMatrix {
   NarrowRows encode(InRows left, size_t rows, std::byte* scratch) const {
     return narrow_ ? narrow_->encode_rows(left, rows, std::nullopt, scratch) : NarrowRows{left, {}};
   }
-  void multiply(const NarrowRows& left, size_t rows, OutRows output, Share share) const {
-    const Product product{{left.words}, rows, output};
+  void multiply(const NarrowRows& left, size_t rows, OutRows output, Share share, bool is_backwards) const {
+    const Product product{.left = {left.words}, .rows = rows, .output = output, .starts_at_last_panel = is_backwards};
     narrow_ ? narrow_->multiply(left, product, share) : floats_->multiply(0, product, share);
   }
 
@@ -161,21 +161,14 @@ class RecurrentStep : public Step {
     return lanes;
   }
 
-  // Weights that are a little too large for the cache would never be found there if they were always read in one
+  // Weights that are a little too large for a cache would never be found there if they were always read in one
   // order, so odd steps start with the panels that the step before ended with.
   void multiply(const StepContext& context, const GateMatrix& matrix, InRows left, size_t rows, OutRows output,
                 size_t step) const {
     const NarrowRows encoded = matrix.encode(left, rows, context.scratch + encoded_offset_);
-    const size_t panels = matrix.layout().panels();
-    const size_t tasks = std::min(threads_, panels);
+    const size_t tasks = std::min(threads_, matrix.layout().panels());
     context.workers.for_each(tasks, [&](size_t task, int /*worker*/) {
-      const Range mine = Share{task, tasks}.of(panels);
-      if (matrix.layout().floats() * sizeof(float) < l2_cache_bytes() / 2 * tasks) {
-        return matrix.multiply(encoded, rows, output, {task, tasks});
-      }
-      for (size_t i = 0; i < mine.size(); ++i) {
-        matrix.multiply(encoded, rows, output, {step % 2 == 0 ? mine.begin + i : mine.end - 1 - i, panels});
-      }
+      matrix.multiply(encoded, rows, output, {task, tasks}, step % 2 == 1);
     });
   }
 
