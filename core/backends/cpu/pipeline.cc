@@ -385,7 +385,7 @@ class Pipeline : public Step {
     }
     StageCall call{task.context,
                    task.image,
-                   {},
+                   wanted,
                    progress.columns[index],
                    task.share,
                    inputs.data(),

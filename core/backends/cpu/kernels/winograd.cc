@@ -55,10 +55,12 @@ HWY_INLINE void spread_input(const Vec* in, Vec* out, size_t step) {
   out[5 * step] = hn::NegMulAdd(far_odd, splat(kFarSquared), hn::NegMulAdd(in[3], splat(kNearSquared), in[5]));
 }
 
-template <bool kIsInside>
+// A plain patch lies inside the image, and unless masks are cheap has at least a vector of channels.
+template <bool kIsPlain>
 HWY_INLINE void transform_patch(const WinogradSource& source, size_t left, OutRows points, size_t channels) {
-  for (size_t channel = 0; channel < channels; channel += kLanes) {
-    const Part part = part_at(channel, channels);
+  for (size_t next = 0; next < channels; next += kLanes) {
+    const size_t channel = overlapping_start(next, channels);
+    const Part part = kIsPlain && !kHasCheapMasks ? Part(kLanes) : part_at(channel, channels);
     Vec halfway[kWinogradPoints];
     OARLOCK_UNROLL
     for (size_t x = 0; x < kPatch; ++x) {
@@ -66,7 +68,7 @@ HWY_INLINE void transform_patch(const WinogradSource& source, size_t left, OutRo
       OARLOCK_UNROLL
       for (size_t y = 0; y < kPatch; ++y) {
         column[y] =
-            part.load((kIsInside || left + x < source.width ? source.rows[y].row(left + x) : source.zeros) + channel);
+            part.load((kIsPlain || left + x < source.width ? source.rows[y].row(left + x) : source.zeros) + channel);
       }
       spread_input(column, halfway + x, kPatch);
     }
@@ -85,7 +87,7 @@ void transform_input(const WinogradSource& shared_source, size_t tiles, OutRows 
   const WinogradSource source = shared_source;  // A copy, which the stores cannot alias.
   const size_t padded = (channels + kLanes - 1) / kLanes * kLanes;
   for (size_t left = source.left; tiles > 0; --tiles, left += kTile, points.data += padded) {
-    if (left < source.width && left + kPatch <= source.width) {
+    if (left < source.width && left + kPatch <= source.width && (kHasCheapMasks || channels >= kLanes)) {
       transform_patch<true>(source, left, points, channels);
     } else {
       transform_patch<false>(source, left, points, channels);
