@@ -268,7 +268,7 @@ void multiply_rows(const PanelProduct& product, std::index_sequence<kIndices...>
     prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming),
                   std::min<size_t>(64, (product.upcoming_bytes + steps - 1) / steps)};
   }
-  if constexpr (kHasShallowTiles && !Arithmetic::kIsInteger && ((kVectors == 3 && kFold == 1) || (kVectors > 1 && kFold == 2))) {
+  if constexpr (kHasShallowTiles && ((kVectors == 3 && kFold == 1) || (kVectors > 1 && kFold == 2))) {
     constexpr size_t kRows = kVectors == 3 ? 3 : 6;
     constexpr size_t kSteps = kShallowRun / kFold;
     if (product.is_left_contiguous && product.depth <= kMaxShallowDepth && product.depth % kShallowRun == 0 &&
