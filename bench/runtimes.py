@@ -80,12 +80,14 @@ def load_oarlock(graph: Path, settings: Settings) -> Run:
     return lambda inputs: list(model.run(inputs).values())
 
 
-def load_onnxruntime(graph: Path, settings: Settings) -> Run:
+def load_onnxruntime(graph: Path, settings: Settings, exact: bool = False) -> Run:
+    """Unless it is `exact`, its 8-bit sums saturate on x86 processors without VNNI."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads
     options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     for axis, size in (settings.axes or {}).items():
         options.add_free_dimension_override_by_name(axis, size)
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -162,7 +164,9 @@ def load_ncnn(graph: Path, settings: Settings) -> Run:
 
 def load_original(graph: Path) -> Run:
     """The runtime of the file's own format, whose results are the expected ones."""
-    return load_paddle(graph, Settings(), optimised=False) if is_paddle(graph) else load_onnxruntime(graph, Settings())
+    if is_paddle(graph):
+        return load_paddle(graph, Settings(), optimised=False)
+    return load_onnxruntime(graph, Settings(), exact=True)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 import oarlock
 import onnx
-import onnxruntime
 import pytest
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
+from bench.runtimes import load_original
 from tests.bindings.models import model, port
 
 RANDOM = np.random.default_rng(0)
@@ -51,13 +51,12 @@ class Calibration(quantization.CalibrationDataReader):
 def test_quantised_network(tmp_path, kind, weight_type, per_channel):
     source, target = tmp_path / "float.onnx", tmp_path / "quantised.onnx"
     onnx.save(NETWORK, source)
-    # ONNX Runtime's own sums saturate on processors without VNNI unless the range is reduced.
-    options = {"weight_type": weight_type, "per_channel": per_channel, "reduce_range": weight_type == QuantType.QInt8}
+    options = {"weight_type": weight_type, "per_channel": per_channel}
     if kind == "dynamic":
         quantization.quantize_dynamic(source, target, **options)
     else:
         quantization.quantize_static(source, target, Calibration(), kind, activation_type=QuantType.QUInt8, **options)
-    (expected,) = onnxruntime.InferenceSession(target).run(None, {"x": X})
+    (expected,) = load_original(target)({"x": X})
 
     ours = oarlock.Model(target)
     assert sum(step.backend.startswith("cpu int") for step in ours.steps()) == 3
