@@ -1,6 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <cmath>
 
 #include "tests/support/test_graph.h"
@@ -102,6 +103,19 @@ TEST_CASE("depthwise convolutions") {
   finish(g, op::Conv{window, channels}, g.input(shape), {channels, 1}, channels);
 }
 
+TEST_CASE("depthwise convolutions of any window over wide rows") {
+  const unsigned seed = GENERATE(range(0U, 48U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::Window window = any_window(g, 2);
+  window.kernel[1] = g.pick({2, 3, 3, 9});
+  if (seed % 3 != 0) window.strides[1] = 1;
+  const int64_t channels = g.pick({1, 2, 3, 4, 5, 19});
+  Shape shape = image_for(g, window, channels, 3);
+  shape[2] += g.pick({5, 20, 40, 150});
+  finish(g, op::Conv{window, channels}, g.input(shape), {channels, 1}, channels);
+}
+
 TEST_CASE("a first convolution of a channels-first image") {
   const unsigned seed = GENERATE(range(0U, 30U));
   CAPTURE(seed);
@@ -131,6 +145,78 @@ TEST_CASE("transposed convolutions") {
   finish(g, conv, g.input(shape), {inputs, outputs}, outputs * conv.groups);
 }
 
+TEST_CASE("depthwise transposed convolutions") {
+  const unsigned seed = GENERATE(range(0U, 20U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const int64_t channels = g.pick({2, 8, 21});
+  const op::ConvTranspose conv{any_window(g, seed % 7 == 0 ? 1 : 2), channels};
+  Shape shape = image_for(g, conv.window, channels, 3);
+  for (int axis = 1; axis < shape.rank() - 1; ++axis) shape[axis] += 4;
+  finish(g, conv, g.input(shape), {channels, 1}, channels);
+}
+
+TEST_CASE("convolutions of volumes") {
+  const unsigned seed = GENERATE(range(0U, 30U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const op::Window window = any_window(g, 3);
+  const int64_t groups = g.pick({1, 1, 2, 9});
+  const int64_t inputs = groups == 9 ? 1 : g.pick({1, 3, 8});
+  const int64_t outputs = groups * (groups == 9 ? 1 : g.pick({1, 5, 12}));
+  finish(g, op::Conv{window, groups}, g.input(image_for(g, window, groups * inputs, 3)), {outputs, inputs}, outputs);
+}
+
+TEST_CASE("transposed convolutions of volumes") {
+  const unsigned seed = GENERATE(range(0U, 16U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::ConvTranspose conv{any_window(g, 3), g.pick(1, 2)};
+  conv.window.strides[0] = conv.window.kernel[0];
+  conv.window.dilations[0] = 1;
+  conv.window.pads_begin[0] = conv.window.pads_end[0] = 0;
+  const int64_t outputs = g.pick({1, 7});
+  finish(g, conv, g.input({g.pick(1, 2), g.pick(1, 3), 5, 6, 6}), {6, outputs}, outputs * conv.groups);
+}
+
+TEST_CASE("a volume whose size is not known until the run") {
+  const int64_t depth = GENERATE(2, 3, 6);
+  TestGraph g;
+  const op::Conv conv{op::Window::dense({3, 2, 2})};
+  g.output(g.add(conv, {g.free_input({2, depth, 4, 5, 3}), g.weights({5, 3, 3, 2, 2})}));
+  if (depth < 3) {
+    CHECK_THROWS_WITH(g.run(*g.compile({})), Catch::Matchers::ContainsSubstring("input"));
+  } else {
+    check_against_reference(g);
+  }
+}
+
+TEST_CASE("convolutions whose weights are inputs") {
+  const unsigned seed = GENERATE(range(0U, 24U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const op::Window window = seed % 4 == 0 ? op::Window::dense({3, 3}) : any_window(g, 2);
+  const int64_t groups = g.pick({1, 2, 24});
+  const ValueId x = g.input(image_for(g, window, 24, 24));
+  std::vector<ValueId> inputs = {x, g.input(g.random({24, 24 / groups, window.kernel[0], window.kernel[1]}, 0.1F)),
+                                 seed % 2 == 0 ? g.input({24}) : kNoValue};
+  if (seed % 3 == 0)
+    inputs.push_back(g.input(seed % 2 == 0 ? g.shape(g.add(op::Conv{window, groups}, inputs)) : Shape{24}));
+  g.output(g.add(op::Conv{window, groups, g.any_activation()}, inputs));
+  check_against_reference(g);
+}
+
+TEST_CASE("an infinite depthwise weight makes NaN of the padding") {
+  const bool is_constant = GENERATE(false, true);
+  TestGraph g;
+  op::Window window = op::Window::dense({3, 3});
+  window.pads_begin = window.pads_end = {1, 1};
+  const Tensor weights = g.random({16, 1, 3, 3});
+  *weights.data<float>() = INFINITY;
+  g.output(g.add(op::Conv{window, 16}, {g.input({1, 5, 9, 16}), is_constant ? g.constant(weights) : g.input(weights)}));
+  check_against_reference(g);
+}
+
 TEST_CASE("a residual that turns out to broadcast") {
   const bool is_residual_larger = GENERATE(false, true);
   TestGraph g;
@@ -145,8 +231,9 @@ TEST_CASE("a residual that turns out to broadcast") {
 
 TEST_CASE("convolutions that have no tuned kernel") {
   TestGraph g;
-  g.output(g.add(op::Conv{op::Window::dense({2, 2, 2})}, {g.input({1, 4, 4, 4, 3}), g.weights({5, 3, 2, 2, 2})}));
-  g.output(g.add(op::Conv{op::Window::dense({3, 3})}, {g.input({1, 5, 5, 2}), g.input({4, 2, 3, 3})}));
+  g.output(
+      g.add(op::Conv{op::Window::dense({2, 2, 2, 2})}, {g.input({1, 3, 4, 4, 4, 3}), g.weights({5, 3, 2, 2, 2, 2})}));
+  g.output(g.add(op::ConvTranspose{op::Window::dense({3, 3})}, {g.input({1, 5, 5, 2}), g.input({2, 4, 3, 3})}));
   check_against_reference(g, Fallback::kAllowed);
 }
 

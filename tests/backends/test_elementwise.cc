@@ -40,6 +40,8 @@ TEST_CASE("unary operators, for small and large arguments") {
                                                  {UnaryKind::kGeluTanh},
                                                  {UnaryKind::kAbs},
                                                  {UnaryKind::kNeg},
+                                                 {UnaryKind::kSign},
+                                                 {UnaryKind::kAtan},
                                                  {UnaryKind::kReciprocal},
                                                  {UnaryKind::kSqrt},
                                                  {UnaryKind::kExp},
@@ -108,6 +110,13 @@ TEST_CASE("softmax along any axis") {
   check_against_reference(g);
 }
 
+TEST_CASE("softmax of many short rows") {
+  const int64_t classes = GENERATE(1, 2, 3, 5, 15);
+  TestGraph g;
+  g.output(g.add(op::Softmax{}, {g.binary(BinaryKind::kMul, g.input({150, classes}), g.weights({classes}, 9))}));
+  check_against_reference(g);
+}
+
 TEST_CASE("layer normalisation") {
   const int64_t length = GENERATE(3, 16, 37, 384, 770);
   CAPTURE(length);
@@ -126,7 +135,9 @@ TEST_CASE("no kernel turns NaN into a number") {
   for (int kind = 1; kind <= static_cast<int>(UnaryKind::kLastActivation); ++kind) {
     g.output(g.unary(static_cast<UnaryKind>(kind), x, 0.25F, 0.5F));
   }
+  for (const UnaryKind kind : {UnaryKind::kSign, UnaryKind::kAtan}) g.output(g.unary(kind, x));
   g.output(g.relu(g.conv(x, 20, 1)));
+  g.output(g.unary(UnaryKind::kLeakyRelu, g.conv(x, 20, 1), 0.1F));
   g.output(g.unary(UnaryKind::kClip, g.conv(x, 20, 3, 1, 20), 0, 6));
   g.output(g.add(op::Pool{op::PoolKind::kMax, op::Window::dense({2, 2})}, {x}));
   g.output(g.add(op::Softmax{}, {x}));

@@ -76,18 +76,6 @@ TEST_CASE("masks made from integers") {
   check_against_reference(g, Fallback::kAllowed);
 }
 
-TEST_CASE("padding and cropping in every mode") {
-  const unsigned seed = GENERATE(range(0U, 24U));
-  CAPTURE(seed);
-  TestGraph g(seed);
-  std::vector<int64_t> pads(6);
-  for (int64_t& pad : pads) pad = g.pick(-1, 3);
-  std::vector<ValueId> inputs = {g.input({4, 5, 8}), g.ints(pads)};
-  if (seed % 8 == 0) inputs.push_back(g.scalar(0.5, DType::kFloat32));
-  g.output(g.add(op::Pad{static_cast<op::PadMode>(seed % 4)}, inputs));
-  check_against_reference(g, Fallback::kAllowed);
-}
-
 TEST_CASE("reductions over scattered axes, and adaptive pooling") {
   TestGraph g;
   const ValueId x = g.input({3, 7, 9, 4});
@@ -105,7 +93,7 @@ TEST_CASE("rare operators between common ones") {
   const ValueId positions = g.add(op::ArgExtreme{}, {x});
   const ValueId rows = g.add(op::Gather{0}, {g.weights({16, 8}), positions});
   const ValueId product = g.add(op::MatMul{}, {x, g.weights({16, 8}, 0.2F)});
-  const ValueId turned = g.unary(UnaryKind::kAtan, g.transpose(product, {1, 0}));
+  const ValueId turned = g.unary(UnaryKind::kAsinh, g.transpose(product, {1, 0}));
   g.output(g.add(op::MatMul{}, {g.reshape(rows, {6, 8}), turned}));
   g.output(g.add(op::NonZero{}, {g.relu(x)}));
   g.output(product);

@@ -1,8 +1,10 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <numeric>
 
+#include "core/graph/ops/indexing.h"
 #include "core/graph/ops/movement.h"
 #include "tests/support/test_graph.h"
 
@@ -51,6 +53,39 @@ TEST_CASE("slices, forwards and backwards") {
   }
   g.output(g.add(op::Slice{}, {any_input(g, shape, seed), g.ints(starts), g.ints(ends), kNoValue, g.ints(steps)}));
   check_against_reference(g);
+}
+
+TEST_CASE("padding and cropping in every mode") {
+  const unsigned seed = GENERATE(range(0U, 80U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  const auto mode = static_cast<op::PadMode>(seed % 4);
+  std::vector<int64_t> pads(6);
+  for (int64_t& pad : pads) pad = g.pick(-1, 3);
+  if (seed % 3 == 0) pads[2] = pads[5] = 0;
+  if (seed % 5 == 0) pads[1] = 11;
+  if (seed % 20 == 0) pads[4] = -9;
+  std::vector<ValueId> inputs = {g.input({4, 5, 8}), g.ints(pads)};
+  if (seed % 8 == 0) inputs.push_back(g.scalar(0.5, DType::kFloat32));
+  g.output(g.add(op::Pad{mode}, inputs));
+  check_against_reference(g);
+}
+
+TEST_CASE("gathering elements along any axis") {
+  const int axis = GENERATE(0, 1, 2);
+  const DType dtype = GENERATE(DType::kInt32, DType::kInt64);
+  const bool is_in_range = GENERATE(true, false);
+  TestGraph g;
+  const Shape shape = {4, 6, 9};
+  Shape picked = {3, 6, 7};
+  picked[axis] = 11;
+  const Tensor indices(DType::kInt64, picked);
+  for (int64_t& index : indices.values<int64_t>()) index = g.pick(-shape[axis], shape[axis] - 1);
+  if (!is_in_range) indices.values<int64_t>().back() = shape[axis];
+  g.output(
+      g.add(op::GatherElements{axis}, {g.input(shape), g.input(g.constant_of(g.cast(g.constant(indices), dtype)))}));
+  if (is_in_range) return check_against_reference(g);
+  CHECK_THROWS_WITH(g.run(*g.compile({})), Catch::Matchers::ContainsSubstring("out of range"));
 }
 
 TEST_CASE("concatenating, splitting, gathering and expanding") {

@@ -16,7 +16,7 @@ TEST_CASE("oneDNN takes 3-D convolution if it is installed, and the rest if it i
   g.output(g.relu(g.add(op::Conv{op::Window::dense({3, 2, 3})}, {x, g.weights({20, 8, 3, 2, 3}), g.weights({20})})));
   g.output(g.add(op::MatMul{}, {x, g.weights({8, 9})}));
   if (!has_module("oarlock_onednn")) {
-    CHECK(check_against_reference(g, {}, 2e-5, Fallback::kAllowed) == "reference, cpu");
+    CHECK_THAT(check_against_reference(g, {}, 2e-5), !ContainsSubstring("onednn"));
     CHECK_THROWS_WITH(g.compile({.device = "onednn"}), ContainsSubstring("is missing"));
     return;
   }

@@ -77,6 +77,7 @@ TEST_CASE("activations are rebuilt from their pieces") {
   SECTION("hard-swish, scaled first") {
     expect(g, g.binary(kMul, g.binary(kMul, ramp(6), number(g, 1.0 / 6)), x), "Conv");
   }
+  SECTION("a PRelu of one slope") { expect(g, g.binary(kPRelu, x, g.weights({1, 1})), "Conv"); }
   SECTION("swish") { expect(g, g.binary(kMul, g.unary(UnaryKind::kSigmoid, x), x), "Conv"); }
   SECTION("a near miss") {
     expect(g, g.binary(kDiv, g.binary(kMul, x, ramp(5)), number(g, 6)), "Conv Binary Unary Binary Binary");

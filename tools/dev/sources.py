@@ -16,8 +16,10 @@ def all_files() -> list[Path]:
 
 
 def changed_files() -> list[Path]:
-    """Files that differ from the upstream branch, and new ones."""
-    changed = _git_files("diff", "-z", "--name-only", "--merge-base", "@{upstream}")
+    """Files that differ from the upstream branch, or from the last commit if there is none, and new ones."""
+    upstream = subprocess.run(["git", "rev-parse", "@{upstream}"], cwd=ROOT, capture_output=True, check=False)
+    base = "@{upstream}" if upstream.returncode == 0 else "HEAD"
+    changed = _git_files("diff", "-z", "--name-only", "--merge-base", base)
     return changed + _git_files("ls-files", "-z", "--others", "--exclude-standard")
 
 

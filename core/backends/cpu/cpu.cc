@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <set>
 #include <utility>
 
@@ -11,12 +10,15 @@
 #include "core/backends/cpu/operators/quantized.h"
 #include "core/backends/cpu/quantization.h"
 #include "core/backends/cpu/rewrites.h"
+#include "core/backends/cpu/split_windows.h"
 #include "core/backends/reference/reference.h"
 #include "core/graph/ops/image.h"
+#include "core/graph/ops/indexing.h"
 #include "core/graph/ops/movement.h"
 #include "core/graph/ops/recurrent.h"
 #include "core/graph/ops/reduction.h"
 #include "core/graph/ops/sampling.h"
+#include "core/graph/ops/search.h"
 #include "core/graph/ops/sequence.h"
 #include "core/passes/optimize.h"
 #include "core/runtime/host_program.h"
@@ -41,6 +43,10 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::Resize>, make_resize},
     {&kOpKind<op::Unary>, make_unary},
     {&kOpKind<op::Binary>, make_binary},
+    {&kOpKind<op::Where>, make_where},
+    {&kOpKind<op::Cast>, make_cast},
+    {&kOpKind<op::ArgExtreme>, make_arg_extreme},
+    {&kOpKind<op::TopK>, make_top_k},
     {&kOpKind<op::Reduce>, make_reduce},
     {&kOpKind<op::Softmax>, make_softmax},
     {&kOpKind<op::LayerNorm>, make_layer_norm},
@@ -50,20 +56,12 @@ constexpr auto kOperators = std::to_array<Entry>({
     {&kOpKind<op::Concat>, make_concat},
     {&kOpKind<op::Split>, make_split},
     {&kOpKind<op::Gather>, make_gather},
+    {&kOpKind<op::GatherElements>, make_gather_elements},
+    {&kOpKind<op::Pad>, make_pad},
+    {&kOpKind<op::GridSample>, make_grid_sample},
 });
 
-// Depthwise and transposed kernels skip products with padding, which are NaN if the weight is not finite.
-bool skips_products_that_matter(const Node& node, const Graph& graph) {
-  const auto* conv = node.op.as<op::Conv>();
-  if (conv == nullptr && !node.op.is<op::ConvTranspose>()) return false;
-  const Tensor& weights = graph.values[node.inputs[op::kWeightInput]].constant;
-  if (!weights.defined() || weights.dtype() != DType::kFloat32 || (conv != nullptr && weights.shape()[1] != 1))
-    return false;
-  return !std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
-}
-
 std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph, Precision precision) {
-  if (skips_products_that_matter(node, graph)) return nullptr;
   if (node.op.is<op::Conv>() || node.op.is<PlanarConv>()) return make_conv(node, graph, {precision});
   if (node.op.is<op::MatMul>()) return make_matmul(node, graph, {precision});
   if (node.op.is<op::Recurrent>()) return make_recurrent(node, graph, {precision});
@@ -85,6 +83,9 @@ std::unique_ptr<Program> compile(Graph graph, const Options& options) {
     std::unique_ptr<Kernel> kernel = first_choice != nullptr ? first_choice(node, owner, precision) : nullptr;
     return kernel ? std::move(kernel) : make_kernel(node, owner, precision);
   };
+  split_volume_convolutions(graph, [&](const Node& node) {
+    return options.first_choice != nullptr && options.first_choice(node, graph, options.precision) != nullptr;
+  });
   return std::make_unique<HostProgram>(std::move(graph),
                                        HostBackend{"cpu", options.threads, reference::evaluate, rewrite_for_cpu, make});
 }

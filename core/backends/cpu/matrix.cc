@@ -103,7 +103,8 @@ void MatrixLayout::pack(const MatrixSource& source, const float* bias, float* pa
   for (const Panel& panel : panels_) {
     const size_t columns = panel.shape.columns;
     for (size_t column = 0; bias != nullptr && column < columns; ++column) {
-      packed[panel.bias_offset + packed_index(0, column, panel.shape, kernels_->lanes)] = bias[panel.first_column + column];
+      packed[panel.bias_offset + packed_index(0, column, panel.shape, kernels_->lanes)] =
+          bias[panel.first_column + column];
     }
   }
   for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {

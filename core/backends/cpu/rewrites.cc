@@ -6,6 +6,7 @@
 #include "core/backends/cpu/merge_heads.h"
 #include "core/backends/cpu/operators/conv.h"
 #include "core/backends/cpu/quantization.h"
+#include "core/backends/cpu/split_windows.h"
 #include "core/backends/reference/reference.h"
 #include "core/graph/ops/movement.h"
 #include "core/passes/match.h"
@@ -56,6 +57,7 @@ void rewrite_for_cpu(Graph& graph) {
   Rewriter::run(graph, reference::evaluate, [](Rewriter& rewriter, const Node& node) {
     read_planes(rewriter, node);
     stack_shuffled_halves(rewriter, node);
+    split_pool(rewriter, node);
   });
   fuse_quantization(graph);
   merge_heads(graph);

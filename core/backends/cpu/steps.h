@@ -32,6 +32,9 @@ inline size_t size_between(const Shape& shape, int first, int last) {
   return static_cast<size_t>(shape.count(first, last));
 }
 
+// Operators that only move elements take them as this many floats, if that is not 0.
+inline size_t floats_per_element(DType dtype) { return size_of(dtype) / sizeof(float); }
+
 // Whether the node's first input and first output are float32.
 bool is_float32(const Node& node, const Graph& graph);
 

@@ -14,7 +14,7 @@ void check_device(std::string_view precision);
 // A kernel for any convolution or dense layer with constant weights. Null for other nodes.
 std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph, cpu::Precision precision);
 
-// The same, but only if the module is installed, and for what the CPU back end has no good kernel for: 3-D
+// The same, but only if the module is installed, and for what the CPU back end has no kernel of its own for: 3-D
 // convolution, and bfloat16 on a processor with AMX.
 std::unique_ptr<Kernel> make_kernel_if_faster(const Node& node, const Graph& graph, cpu::Precision precision);
 

@@ -4,7 +4,6 @@
 
 #include "core/backends/reference/kernel.h"
 #include "core/backends/reference/strided.h"
-#include "core/graph/ops/rules.h"
 
 namespace oarlock::reference {
 namespace {
@@ -78,33 +77,16 @@ void expand(const op::Expand&, const Call& call) {
   copy_to_output(call, broadcast_strides(call.inputs[0].shape(), call.outputs[0].shape()));
 }
 
-// Where position `index`, which may lie outside [0, size), reads from; -1 is the fill value.
-int64_t padded_index(op::PadMode mode, int64_t index, int64_t size) {
-  if (index >= 0 && index < size) return index;
-  if (mode == op::PadMode::kConstant) return -1;
-  if (mode == op::PadMode::kEdge || size == 1) return index < 0 ? 0 : size - 1;
-  const int64_t period = mode == op::PadMode::kWrap ? size : 2 * (size - 1);
-  const int64_t phase = (index % period + period) % period;
-  return phase < size ? phase : period - phase;
-}
-
 void pad(const op::Pad& op, const Call& call) {
   const Tensor& y = call.outputs[0];
   Tensor x = call.inputs[0];
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    const int64_t begin = op::int_at(call.inputs[1], static_cast<size_t>(axis));
-    const int64_t end = op::int_at(call.inputs[1], static_cast<size_t>(x.rank()) + static_cast<size_t>(axis));
-    if (begin == 0 && end == 0) continue;
-    // Cropping comes first: what is cut off is not reflected or wrapped around.
-    const int64_t first = std::max<int64_t>(-begin, 0);
-    const int64_t kept = x.shape()[axis] - first + std::min<int64_t>(end, 0);
+    const op::PaddedAxis along = op.along(x.shape(), call.inputs[1], axis);
     Shape shape = x.shape();
+    if (along.kept == shape[axis] && y.shape()[axis] == shape[axis]) continue;
     shape[axis] = y.shape()[axis];
     std::vector<int64_t> indices(static_cast<size_t>(shape[axis]));
-    for (size_t i = 0; i < indices.size(); ++i) {
-      const int64_t index = padded_index(op.mode, static_cast<int64_t>(i) - std::max<int64_t>(begin, 0), kept);
-      indices[i] = index < 0 ? index : first + index;
-    }
+    for (int64_t position = 0; int64_t& index : indices) index = along.source(position++);
     const Tensor padded(x.dtype(), shape);
     take(x, axis, indices, call.optional(2), padded);
     x = padded;

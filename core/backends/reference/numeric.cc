@@ -58,14 +58,15 @@ void cumulative(const op::Cumulative& op, const Call& call) {
     Wide identity = op.kind == Accumulation::kProduct ? 1 : 0;
     if constexpr (std::is_floating_point_v<Wide>) identity = op.kind == Accumulation::kLogSumExp ? -HUGE_VAL : identity;
     std::vector<Wide> block(static_cast<size_t>(split.size * split.inner));
+    std::vector<Wide> totals(static_cast<size_t>(split.inner));
     for (int64_t first = 0; first < count_of(x); first += std::ssize(block)) {
       load(x, first, 1, std::ssize(block), block.data());
-      for (int64_t inner = 0; inner < split.inner; ++inner) {
-        Wide total = identity;
-        for (int64_t i = 0; i < split.size; ++i) {
-          Wide& value = block.data()[(op.reverse ? split.size - 1 - i : i) * split.inner + inner];
-          const Wide next = accumulate(op.kind, total, value);
-          value = op.exclusive ? total : next;
+      std::ranges::fill(totals, identity);
+      for (int64_t i = 0; i < split.size; ++i) {
+        Wide* value = block.data() + (op.reverse ? split.size - 1 - i : i) * split.inner;
+        for (Wide& total : totals) {
+          const Wide next = accumulate(op.kind, total, *value);
+          *value++ = op.exclusive ? total : next;
           total = next;
         }
       }

@@ -231,6 +231,23 @@ void Expand::infer(Inference& inference) const {
   inference.set_output(0, {x.dtype, broadcast(x.shape, shape_input(inference, 1))});
 }
 
+int64_t PaddedAxis::source(int64_t position) const {
+  const int64_t index = position - before;
+  if (index >= 0 && index < kept) return first + index;
+  if (mode == PadMode::kConstant) return -1;
+  if (mode == PadMode::kEdge || kept == 1) return first + (index < 0 ? 0 : kept - 1);
+  const int64_t period = mode == PadMode::kWrap ? kept : 2 * (kept - 1);
+  const int64_t phase = (index % period + period) % period;
+  return first + (phase < kept ? phase : period - phase);
+}
+
+PaddedAxis Pad::along(const Shape& shape, const Tensor& pads, int axis) const {
+  const int64_t begin = int_at(pads, static_cast<size_t>(axis));
+  const int64_t end = int_at(pads, static_cast<size_t>(shape.rank()) + static_cast<size_t>(axis));
+  const int64_t first = std::max<int64_t>(-begin, 0);
+  return {mode, std::max<int64_t>(begin, 0), first, shape[axis] - first + std::min<int64_t>(end, 0)};
+}
+
 void Pad::infer(Inference& inference) const {
   TensorType result = inference.input(0);
   const int64_t listed = index_count(inference, 1, "pads");

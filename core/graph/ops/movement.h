@@ -87,10 +87,23 @@ struct Expand {
 
 enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kWrap };
 
+// One axis of a Pad. Cropping comes first: what is cut off is not reflected or wrapped around.
+struct PaddedAxis {
+  PadMode mode;
+  int64_t before;  // Output positions that are added at the start.
+  int64_t first;   // The first input position that is kept.
+  int64_t kept;
+
+  // The input position that an output position reads, or -1 for the fill value.
+  int64_t source(int64_t position) const;
+};
+
 // Inputs: x, pads (every axis's start, then every axis's end; negative ones crop), and optionally the fill value.
 struct Pad {
   static constexpr std::string_view kName = "Pad";
   PadMode mode = PadMode::kConstant;
+
+  PaddedAxis along(const Shape& shape, const Tensor& pads, int axis) const;
   void infer(Inference& inference) const;
 };
 

@@ -87,6 +87,10 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
       return hn::Abs(x);
     case UnaryKind::kNeg:
       return hn::Neg(x);
+    case UnaryKind::kSign:
+      return hn::IfThenElse(hn::Gt(hn::Abs(x), zero), hn::CopySignToAbs(splat(1), x), x);
+    case UnaryKind::kAtan:
+      return hn::IfThenElse(hn::IsNaN(x), x, hn::Atan(kFloats, clip(x, splat(-1e30F), splat(1e30F))));
     case UnaryKind::kReciprocal:
       return hn::Div(splat(1), x);
     case UnaryKind::kSqrt:
@@ -147,8 +151,8 @@ UnaryRows find_unary(UnaryKind kind) {
   // ARMv7 has only estimates of these, which are wrong for zero and infinity.
   if (HWY_ARCH_ARM_V7 && (kind == kReciprocal || kind == kSqrt)) return nullptr;
   return pick_unary<kIdentity, kClip, kLeakyRelu, kHardSigmoid, kHardSwish, kSigmoid, kSwish, kTanh, kGelu, kGeluTanh,
-                    kAbs, kNeg, kReciprocal, kSqrt, kExp, kErf, kFloor, kCeil, kRound, kSoftplus, kLog, kSin, kCos>(
-      kind);
+                    kAbs, kNeg, kSign, kAtan, kReciprocal, kSqrt, kExp, kErf, kFloor, kCeil, kRound, kSoftplus, kLog,
+                    kSin, kCos>(kind);
 }
 
 bool has_unary(UnaryKind kind) { return find_unary(kind) != nullptr; }

@@ -91,9 +91,7 @@ HWY_INLINE void snap_in_registers(const Grid& grid, float inverse, Vec (&tile)[k
 template <size_t kFold>
 HWY_INLINE Vec repeat(const float* from) {
   if constexpr (kFold == 1) {
-    uint32_t word = 0;  // As a float, a word of integers might be altered on the way.
-    std::memcpy(&word, from, sizeof(word));
-    return hn::BitCast(kFloats, hn::Set(hn::RebindToUnsigned<Floats>(), word));
+    return splat_bits(from);
   } else if constexpr (kFold == 2) {
     double pair = 0;
     std::memcpy(&pair, from, sizeof(pair));

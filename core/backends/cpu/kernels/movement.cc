@@ -28,6 +28,16 @@ void copy(InRows input, OutRows output, size_t rows, size_t columns) {
   for (size_t row = 0; row < rows; ++row) copy_row(input.row(row), output.row(row), last_start, last);
 }
 
+void fill(InRows input, OutRows output, size_t rows, size_t columns) {
+  const size_t last_start = start_of_last(columns);
+  const Part last(columns - last_start);
+  for (size_t row = 0; row < rows; ++row) {
+    const Vec value = splat_bits(input.row(row));
+    for (size_t i = 0; i < last_start; i += kLanes) store(value, output.row(row) + i);
+    last.store(value, output.row(row) + last_start);
+  }
+}
+
 void gather(InRows input, const int32_t* indices, OutRows output, size_t rows, size_t columns) {
   if (columns == 1) {
     for (size_t row = 0; row < rows; ++row) {
@@ -47,7 +57,14 @@ void blend(InRows input, const RowSamples& samples, OutRows output, size_t rows,
   for (size_t row = 0; row < rows; ++row) {
     const int32_t* indices = samples.indices + row * taps;
     const float* weights = samples.weights + row * taps;
-    for (size_t column = 0; column < columns; column += kLanes) {
+    if (columns == 1) {
+      float sum = 0;
+      for (size_t tap = 0; tap < taps; ++tap) sum += *input.row(static_cast<size_t>(indices[tap])) * weights[tap];
+      *output.row(row) = sum;
+      continue;
+    }
+    for (size_t next = 0; next < columns; next += kLanes) {
+      const size_t column = overlapping_start(next, columns);
       const Part part = part_at(column, columns);
       Vec sum = hn::Zero(kFloats);
       for (size_t tap = 0; tap < taps; ++tap) {
@@ -155,7 +172,7 @@ void transpose(InRows input, OutRows output, size_t rows, size_t columns) {
 
 }  // namespace
 
-const MovementKernels kMovement = {copy, transpose, interleave, zip, gather, blend, add_scaled};
+const MovementKernels kMovement = {copy, fill, transpose, interleave, zip, gather, blend, add_scaled};
 
 }  // namespace oarlock::cpu::OARLOCK_ISA
 HWY_AFTER_NAMESPACE();

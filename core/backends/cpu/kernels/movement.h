@@ -17,6 +17,8 @@ struct RowSamples {
 
 struct MovementKernels {
   void (*copy)(InRows input, OutRows output, size_t rows, size_t columns);
+  // Each output row repeats the first element of its input row.
+  void (*fill)(InRows input, OutRows output, size_t rows, size_t columns);
   // `rows` and `columns` are the input's.
   void (*transpose)(InRows input, OutRows output, size_t rows, size_t columns);
   // Turns rows into pixels of `channels` floats, at most 4. Channels beyond the input's `rows` are zeros.

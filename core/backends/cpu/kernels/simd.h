@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <limits>
 
 #include "core/graph/ops/elementwise.h"
@@ -30,6 +31,13 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vec vector, float* to) { hn::StoreU(vector, kFloats, to); }
+
+// As a float, a word of integers might be altered on the way.
+HWY_INLINE Vec splat_bits(const float* from) {
+  uint32_t word = 0;
+  std::memcpy(&word, from, sizeof(word));
+  return hn::BitCast(kFloats, hn::Set(hn::RebindToUnsigned<Floats>(), word));
+}
 
 // The address need not be valid.
 HWY_INLINE void prefetch_to_l2(uintptr_t address) {
@@ -99,7 +107,8 @@ HWY_INLINE void transpose_blocks(Vec* rows) {
   OARLOCK_UNROLL
   for (size_t round = 0; round < 2; ++round) {
     const Vec mixed[] = {hn::InterleaveLower(kFloats, rows[0], rows[2]), hn::InterleaveUpper(kFloats, rows[0], rows[2]),
-                         hn::InterleaveLower(kFloats, rows[1], rows[3]), hn::InterleaveUpper(kFloats, rows[1], rows[3])};
+                         hn::InterleaveLower(kFloats, rows[1], rows[3]),
+                         hn::InterleaveUpper(kFloats, rows[1], rows[3])};
     OARLOCK_UNROLL
     for (size_t i = 0; i < 4; ++i) rows[i] = mixed[i];
   }

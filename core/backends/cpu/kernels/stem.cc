@@ -12,7 +12,7 @@ namespace oarlock::cpu::OARLOCK_ISA {
 
 namespace {
 
-constexpr size_t kGroup = kLanes / 2;                    // The most channels of a tile.
+constexpr size_t kGroup = kLanes / 2;                     // The most channels of a tile.
 constexpr size_t kMaxVectors = kRegisters == 32 ? 2 : 3;  // Of pixels.
 
 // Stores up to a vector of pixels, from a vector for each channel.

@@ -9,30 +9,67 @@ HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::OARLOCK_ISA {
 namespace {
 
-// Any window, one pixel at a time.
-void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter) {
-  const WindowAxis& across = row.across;
-  const size_t tap_stride = static_cast<size_t>(across.dilation) * row.pixel_stride;
-  const auto kernel = static_cast<size_t>(across.kernel);
-  for (size_t x = row.columns.begin; x < row.columns.end; ++x) {
-    const WindowAxis::Taps taps = across.taps(static_cast<ptrdiff_t>(x));
-    const float* block = filter.blocks;
-    for (size_t next = 0; next < row.channels; next += kLanes, block += filter.block_stride) {
-      const size_t channel = overlapping_start(next, row.channels);
-      const Part part = part_at(channel, row.channels);
-      Vec sum[1] = {load(block)};
-      for (size_t y = 0; y < row.input_rows; ++y) {
-        const float* pixel = row.inputs[y] + static_cast<size_t>(taps.start) * row.pixel_stride + channel;
-        const float* weights = block + (1 + filter.first_tap + y * kernel + static_cast<size_t>(taps.first)) * kLanes;
-        // A sum for each input row shortens the chain of dependent additions.
-        Vec row_sum = hn::Zero(kFloats);
-        for (size_t tap = 0; tap < static_cast<size_t>(taps.count); ++tap) {
-          row_sum = hn::MulAdd(part.load(pixel + tap * tap_stride), load(weights + tap * kLanes), row_sum);
+constexpr size_t kWidest = kRegisters == 8 ? 4 : 8;
+
+// Whether neighbouring outputs have neighbouring inputs, so that a run of inner pixels can be taken as one.
+bool is_flat(const WindowRow& row) {
+  return row.across.stride == 1 && row.pixel_stride == row.channels && row.output.stride == row.channels;
+}
+
+// Any window, for kCount runs of `pixels` from `x` on. More than one pixel must be inner ones, and a run of them flat.
+template <size_t kCount>
+HWY_NOINLINE void depthwise_runs(const WindowRow& row, const DepthwiseFilter& filter, size_t x, size_t pixels) {
+  const WindowAxis::Taps taps = row.across.taps(static_cast<ptrdiff_t>(x));
+  const auto kernel = static_cast<size_t>(row.across.kernel);
+  const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.pixel_stride;
+  const size_t run_stride = pixels * static_cast<size_t>(row.across.stride) * row.pixel_stride;
+  const size_t floats = pixels * row.channels;
+  const float* block = filter.blocks;
+  for (size_t next = 0; next < floats; next += kLanes, block += filter.block_stride) {
+    const size_t start = overlapping_start(next, floats);
+    const Part part = kCount > 1 && !kHasCheapMasks ? Part(kLanes) : part_at(start, floats);
+    Vec sums[kCount];
+    OARLOCK_UNROLL
+    for (Vec& sum : sums) sum = load(block);
+    for (size_t y = 0; y < row.input_rows; ++y) {
+      const float* from = row.inputs[y] + static_cast<size_t>(taps.start) * row.pixel_stride + start;
+      const float* weights = block + (1 + filter.first_tap + y * kernel + static_cast<size_t>(taps.first)) * kLanes;
+      for (size_t tap = 0; tap < static_cast<size_t>(taps.count); ++tap) {
+        const Vec weight = load(weights + tap * kLanes);
+        OARLOCK_UNROLL
+        for (size_t i = 0; i < kCount; ++i) {
+          sums[i] = hn::MulAdd(part.load(from + tap * tap_stride + i * run_stride), weight, sums[i]);
         }
-        sum[0] = hn::Add(sum[0], row_sum);
       }
-      activate_in_registers(filter.activation, sum);
-      part.store(sum[0], row.output.row(x) + channel);
+    }
+    activate_in_registers(filter.activation, sums);
+    OARLOCK_UNROLL
+    for (size_t i = 0; i < kCount; ++i) part.store(sums[i], row.output.row(x + i * pixels) + start);
+  }
+}
+
+// Computes the inner pixels in tiles of kCount runs, the last of which may overlap, if there are enough for one.
+template <size_t kCount>
+bool try_runs(const WindowRow& row, const DepthwiseFilter& filter, Range inner, size_t pixels) {
+  const size_t tile = kCount * pixels;
+  if (inner.size() < tile) return false;
+  for (size_t x = inner.begin; x < inner.end; x += tile) {
+    depthwise_runs<kCount>(row, filter, std::min(x, inner.end - tile), pixels);
+  }
+  return true;
+}
+
+void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter) {
+  const Range inner = row.across.inner(row.columns);
+  const bool has_done_inner =
+      has_few_channels(row.channels, kLanes) && is_flat(row)
+          ? try_runs<kWidest>(row, filter, inner, kLanes) || try_runs<1>(row, filter, inner, kLanes)
+          : (kHasCheapMasks || row.channels >= kLanes) && try_runs<kWidest>(row, filter, inner, 1);
+  for (size_t x = row.columns.begin; x < row.columns.end; ++x) {
+    if (has_done_inner && x == inner.begin) {
+      x = inner.end - 1;
+    } else {
+      depthwise_runs<1>(row, filter, x, 1);
     }
   }
 }
@@ -114,7 +151,6 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
   }
 }
 
-constexpr size_t kWidest = kRegisters == 8 ? 4 : 8;
 constexpr size_t kNarrowestPair = 4;
 
 template <size_t kKernel, size_t kStride, size_t kHeight, size_t... kIndices>
@@ -140,7 +176,7 @@ bool fits_tiles(const WindowAxis& across, ptrdiff_t kernel, ptrdiff_t stride) {
 size_t block_start(size_t block, size_t channels) { return overlapping_start(block * kLanes, channels); }
 
 bool can_pair(const WindowAxis& across, size_t columns, size_t channels) {
-  return kRegisters == 32 && columns >= kNarrowestPair && (kHasCheapMasks || channels >= kLanes) &&
+  return kRegisters == 32 && columns >= kNarrowestPair && !has_few_channels(channels, kLanes) &&
          (fits_tiles(across, 3, 1) || fits_tiles(across, 5, 1));
 }
 
@@ -159,7 +195,8 @@ bool try_depthwise(const WindowRow& row, const DepthwiseFilter& filter, size_t c
 
 void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
   const size_t channels = row.channels;
-  const bool is_tiled = (kHasCheapMasks || channels >= kLanes) &&
+  const bool is_better_flat = has_few_channels(channels, kLanes) && is_flat(row) && row.columns.size() > 2 * kLanes;
+  const bool is_tiled = (kHasCheapMasks || channels >= kLanes) && !is_better_flat &&
                         (try_depthwise<3, 1>(row, filter, channels) || try_depthwise<3, 2>(row, filter, channels) ||
                          try_depthwise<5, 1>(row, filter, channels) || try_depthwise<5, 2>(row, filter, channels) ||
                          try_depthwise<7, 1>(row, filter, channels));
@@ -200,21 +237,27 @@ template <bool kIsMax>
 void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_rows) {
   // Copies, which the stores cannot alias.
   const WindowAxis across = shared_row.across;
-  const WindowRow row{across,
-                      shared_row.columns,
-                      shared_row.channels,
-                      shared_row.inputs,
-                      shared_row.input_rows,
-                      shared_row.pixel_stride,
-                      shared_row.output};
-  const bool can_unroll = kHasCheapMasks || row.channels >= kLanes;
-  for (auto x = static_cast<ptrdiff_t>(row.columns.begin); x < static_cast<ptrdiff_t>(row.columns.end); ++x) {
+  WindowRow row{across,
+                shared_row.columns,
+                shared_row.channels,
+                shared_row.inputs,
+                shared_row.input_rows,
+                shared_row.pixel_stride,
+                shared_row.output};
+  const size_t channels = row.channels;
+  const Range flat = is_flat(row) ? across.inner(row.columns) : Range{};
+  size_t pixels = 1;
+  for (size_t column = row.columns.begin; column < row.columns.end; column += pixels) {
+    pixels = column == flat.begin ? std::max<size_t>(flat.size(), 1) : 1;
+    row.channels = pixels * channels;
+    const bool can_unroll = kHasCheapMasks || row.channels >= kLanes;
+    const auto x = static_cast<ptrdiff_t>(column);
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);
     const size_t divisor = divisor_rows * (counts_padding ? static_cast<size_t>(across.padded_taps(x)) : count);
     const Vec scale = splat(kIsMax ? 1 : 1 / static_cast<float>(divisor));
     const size_t start = static_cast<size_t>(taps.start) * row.pixel_stride;
-    float* to = row.output.row(static_cast<size_t>(x));
+    float* to = row.output.row(column);
     if (can_unroll && row.input_rows == 2 && count == 2) {
       pool_pixel<kIsMax, 2, 2>(row, start, count, scale, to);
     } else if (can_unroll && row.input_rows == 3 && count == 3) {

@@ -37,6 +37,14 @@ struct WindowAxis {
   Taps taps(ptrdiff_t index) const { return taps_within(index, 0, input); }
   // How many of the taps fall inside the input or its padding.
   ptrdiff_t padded_taps(ptrdiff_t index) const { return taps_within(index, -pad_begin, input + pad_end).count; }
+  // Those of some outputs whose taps are all inside the input.
+  Range inner(Range outputs) const {
+    const auto among = [&](ptrdiff_t index) {
+      return std::clamp(static_cast<size_t>(std::max<ptrdiff_t>(index, 0)), outputs.begin, outputs.end);
+    };
+    const size_t begin = among((pad_begin + stride - 1) / stride);
+    return {begin, std::max(begin, among((input + pad_begin - extent() + stride) / stride))};
+  }
   // The inputs under some outputs.
   Range inputs_of(Range outputs) const {
     if (outputs.size() == 0) return {};
@@ -67,7 +75,11 @@ struct WindowRow {
   OutRows output;
 };
 
-// Each vector of channels has a block of `block_stride` floats: a vector of biases, then one for each tap.
+// With so few channels, a vector is better spent on neighbouring pixels.
+constexpr bool has_few_channels(size_t channels, size_t lanes) { return channels <= 4 && channels < lanes; }
+
+// Each vector of channels has a block of `block_stride` floats: a vector of biases, then one for each tap. A few
+// channels instead have as many blocks, through whose lanes they repeat.
 struct DepthwiseFilter {
   const float* blocks;
   size_t block_stride;

@@ -4,6 +4,7 @@
 
 #include "core/backends/cpu/kernels/elementwise.h"
 #include "core/backends/cpu/kernels/reduction.h"
+#include "core/backends/cpu/kernels/unpacked.h"
 #include "core/backends/cpu/matrix.h"
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/steps.h"
@@ -57,9 +58,11 @@ class Attender {
         key_layout_(size_at(request.input_shape(0), 3), keys_, 1),
         value_layout_(keys_, size_at(request.output_shape(), 3), keys_),
         score_stride_(round_up<size_t>(keys_, 16)) {
-    scratch_.add(key_layout_.floats());
-    values_offset_ = scratch_.add(value_layout_.floats());
-    scores_offset_ = scratch_.add(checked_product(kQueryBlock, score_stride_));
+    if (queries_ > 1) {
+      scratch_.add(key_layout_.floats());
+      values_offset_ = scratch_.add(value_layout_.floats());
+    }
+    scores_offset_ = scratch_.add(checked_product(std::min(kQueryBlock, queries_), score_stride_));
   }
 
   size_t blocks_per_head() const { return blocks_; }
@@ -73,6 +76,10 @@ class Attender {
     for (size_t block = blocks.begin; block < blocks.end && !context.workers.cancelled(); ++block) {
       const size_t batch = block / blocks_ / heads_;
       const size_t head = block / blocks_ % heads_;
+      if (queries_ == 1) {
+        attend_once(context, batch, head, scores);
+        continue;
+      }
       if (block == blocks.begin || block % blocks_ == 0) {
         key_layout_.pack({k_.rows(context, batch, head), true}, nullptr, keys);
         const OutRows packed{keys, 0};
@@ -86,16 +93,33 @@ class Attender {
           keys, keys + key_layout_.floats(),
           {{q_.rows(context, batch, head).from(rows.begin)}, rows.size(), scores, adds_mask_apart ? InRows{} : mask});
       if (adds_mask_apart) elementwise.binary(op::BinaryKind::kAdd, {scores}, {mask, true}, scores, rows.size(), keys_);
-      reduction_kernels().softmax_rows(scores, scores, rows.size(), keys_, false);
-      if (mask.data != nullptr && clears_masked_rows_) clear_masked_rows(scores, mask, rows.size());
+      normalize(scores, mask, rows.size());
       value_layout_.multiply(values, values + value_layout_.floats(),
                              {{scores}, rows.size(), output_.rows(context, batch, head).from(rows.begin)});
     }
   }
 
  private:
-  // The softmax of a row that is wholly masked is NaN.
-  void clear_masked_rows(const OutRows& weights, const InRows& mask, size_t rows) const {
+  // A decoder's one query reads each key and value once, so they are not packed.
+  void attend_once(const StepContext& context, size_t batch, size_t head, const OutRows& scores) const {
+    const ElementwiseKernels& elementwise = elementwise_kernels();
+    const InRows mask = mask_.rows(context, batch, head);
+    unpacked_kernels().dot_rows(k_.rows(context, batch, head), q_.rows(context, batch, head).data, scores.data, keys_,
+                                key_layout_.depth());
+    elementwise.binary(op::BinaryKind::kMul, {scores}, {{&scale_, 0}, true}, scores, 1, keys_);
+    if (mask.data != nullptr) {
+      elementwise.binary(op::BinaryKind::kAdd, {scores}, {mask, mask_.repeats_along_rows()}, scores, 1, keys_);
+    }
+    normalize(scores, mask, 1);
+    unpacked_kernels().sum_rows(v_.rows(context, batch, head), scores.data, output_.rows(context, batch, head).data,
+                                keys_, value_layout_.columns());
+  }
+
+  // Makes weights of masked scores.
+  void normalize(const OutRows& weights, const InRows& mask, size_t rows) const {
+    reduction_kernels().softmax_rows(weights, weights, rows, keys_, false);
+    if (mask.data == nullptr || !clears_masked_rows_) return;
+    // The softmax of a row that is wholly masked is NaN.
     const auto is_masked = [](float value) { return std::isinf(value) && value < 0; };
     const size_t columns = mask_.repeats_along_rows() ? 1 : keys_;
     for (size_t row = 0; row < rows; ++row) {

@@ -125,6 +125,56 @@ class DenseConv : public ProductKernel {
   mutable std::optional<WinogradWeights> winograd_;
 };
 
+std::unique_ptr<ProductKernel> make_packed(const op::Conv& conv, const ConstantWeights& constants, bool is_planar,
+                                           const Narrowing& narrowing) {
+  const Shape& shape = constants.weights.shape();
+  const Narrowing fitted =
+      conv.groups == 1 ? narrowing.fitted_to(size_between(shape, 2, shape.rank()), size_at(shape, 1), size_at(shape, 0))
+                       : Narrowing{};
+  // The depthwise kernel skips products with padding, which are NaN if the weight is not finite.
+  if (!fitted.is_narrow() && !is_planar && shape[0] == conv.groups && shape[1] == 1 && constants.are_finite()) {
+    return make_depthwise(conv, constants);
+  }
+  return std::make_unique<DenseConv>(conv, constants, is_planar, fitted);
+}
+
+// Weights that a run computes, as a tracker's template or a modulated layer's are. Each run packs and plans anew.
+class ConvOfVariables : public ProductKernel {
+ public:
+  explicit ConvOfVariables(const op::Conv& conv) : ProductKernel(conv.activation, false), conv_(conv) {}
+
+ private:
+  class PackingStep : public Step {
+   public:
+    PackingStep(const op::Conv& conv, const ProductRequest& request) : conv_(conv), request_(request) {}
+
+    double flops() const override {
+      const Shape& weights = request_.weight_shape;
+      return 2 * static_cast<double>(request_.output_shape.count()) *
+             static_cast<double>(weights.count(1, weights.rank()));
+    }
+
+    void run(const StepContext& context) const override {
+      ConstantWeights given{{DType::kFloat32, request_.weight_shape, context.data(request_.weights)}, {}};
+      if (float* bias = context.data(request_.bias)) given.bias = {DType::kFloat32, {request_.weight_shape[0]}, bias};
+      const std::unique_ptr<ProductKernel> kernel = make_packed(conv_, given, false, {});
+      const std::unique_ptr<Step> step = kernel->plan_product(request_);
+      const Tensor scratch = make_floats(ceil_div(step->prepare(), sizeof(float)));
+      step->run({context.addresses, scratch.data<std::byte>(), context.workers});
+    }
+
+   private:
+    const op::Conv& conv_;
+    ProductRequest request_;
+  };
+
+  std::unique_ptr<Step> plan_product(const ProductRequest& request) const override {
+    return std::make_unique<PackingStep>(conv_, request);
+  }
+
+  op::Conv conv_;
+};
+
 }  // namespace
 
 void PlanarConv::infer(Inference& inference) const {
@@ -144,14 +194,9 @@ std::unique_ptr<Kernel> make_conv(const Node& node, const Graph& graph, const Na
   const auto* planar = node.op.as<PlanarConv>();
   const op::Conv& conv = planar != nullptr ? planar->conv : *node.op.as<op::Conv>();
   const std::optional<ConstantWeights> constants = ConstantWeights::of(node, graph);
-  if (!constants || conv.window.rank() > 2) return nullptr;
-  const Shape& shape = constants->weights.shape();
-  const Narrowing fitted =
-      conv.groups == 1 ? narrowing.fitted_to(size_between(shape, 2, shape.rank()), size_at(shape, 1), size_at(shape, 0))
-                       : Narrowing{};
-  if (!fitted.is_narrow() && planar == nullptr && shape[0] == conv.groups && shape[1] == 1)
-    return make_depthwise(conv, *constants);
-  return std::make_unique<DenseConv>(conv, *constants, planar != nullptr, fitted);
+  if (conv.window.rank() > 2 || !is_float32(node, graph)) return nullptr;
+  if (!constants) return std::make_unique<ConvOfVariables>(conv);
+  return make_packed(conv, *constants, planar != nullptr, narrowing);
 }
 
 }  // namespace oarlock::cpu

@@ -15,7 +15,7 @@ struct PlanarConv {
   void infer(Inference& inference) const;
 };
 
-std::unique_ptr<Kernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants);
+std::unique_ptr<ProductKernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants);
 
 // Each of `matrices` is one group's weights, with a row for each tap and, within that, each input channel.
 // For a planar input they may have more channels than it has, which are read as zeros.

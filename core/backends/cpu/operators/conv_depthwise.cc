@@ -59,7 +59,8 @@ class DepthwiseConv : public ProductKernel {
     const size_t lanes = gemm_kernels().lanes;
     const size_t channels = size_at(constants.weights.shape(), 0);
     const size_t taps = constants.weights.size() / channels;
-    blocks_ = Tensor::zeros(DType::kFloat32, {static_cast<int64_t>(ceil_div(channels, lanes)),
+    const bool repeats = has_few_channels(channels, lanes);
+    blocks_ = Tensor::zeros(DType::kFloat32, {static_cast<int64_t>(repeats ? channels : ceil_div(channels, lanes)),
                                               static_cast<int64_t>(1 + taps), static_cast<int64_t>(lanes)});
     auto* block = blocks_.data<float>();
     for (size_t index = 0; index * lanes < channels; ++index, block += (1 + taps) * lanes) {
@@ -68,6 +69,12 @@ class DepthwiseConv : public ProductKernel {
       if (constants.bias.defined()) std::copy_n(constants.bias_from(channel), count, block);
       movement_kernels().transpose({constants.weights.data<float>() + channel * taps, taps}, {block + lanes, lanes},
                                    count, taps);
+    }
+    // The first lanes of the first block go on repeating.
+    const OutRows first{blocks_.data<float>(), lanes};
+    for (size_t lane = channels; repeats && lane < channels * lanes; ++lane) {
+      movement_kernels().copy(first.from(0, lane % channels), first.from(lane / lanes * (1 + taps), lane % lanes),
+                              1 + taps, 1);
     }
   }
 
@@ -83,7 +90,7 @@ class DepthwiseConv : public ProductKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants) {
+std::unique_ptr<ProductKernel> make_depthwise(const op::Conv& conv, const ConstantWeights& constants) {
   return std::make_unique<DepthwiseConv>(conv, constants);
 }
 

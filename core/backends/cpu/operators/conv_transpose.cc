@@ -21,6 +21,7 @@ struct Weights {
   // Whether the runs lie side by side and fill the output, so that the products are the output as they stand.
   // The bias is then in the matrices.
   bool runs_abut;
+  Tensor filters = {};  // If it is depthwise: a row of channels for each tap, in place of any matrices.
 };
 
 class ConvTransposeStage : public ProductStage {
@@ -43,7 +44,8 @@ class ConvTransposeStage : public ProductStage {
   }
 
   size_t prepare(size_t /*max_rows*/, bool /*is_input_streamed*/) override {
-    return weights_.runs_abut ? 0 : checked_product(in().width, weights_.matrices.layout().columns(), sizeof(float));
+    const size_t run = weights_.filters.defined() ? in().channels : weights_.matrices.layout().columns();
+    return weights_.runs_abut ? 0 : checked_product(in().width, run, sizeof(float));
   }
 
   void run(const StageCall& call) const override {
@@ -78,14 +80,17 @@ class ConvTransposeStage : public ProductStage {
     const MatrixLayout& layout = weights_.matrices.layout();
     const OutRows output = call.output.pixels(row);
     const OutRows runs{floats_at(call.scratch, 0), layout.columns()};
-    const size_t channels = info_.out.channels / weights_.groups;
+    const bool is_depthwise = weights_.filters.defined();
+    const size_t groups = is_depthwise ? 1 : weights_.groups;
+    const size_t channels = info_.out.channels / groups;
     movement_kernels().copy({weights_.bias.data<float>(), 0}, output, info_.out.width, info_.out.channels);
     for (ptrdiff_t y = 0; y < down_.kernel; ++y) {
       const ptrdiff_t landing = static_cast<ptrdiff_t>(row) - y * down_.dilation;
       const Range source = sources(down_, landing, landing + 1);
-      for (size_t group = 0; source.size() > 0 && in().width > 0 && group < weights_.groups; ++group) {
+      for (size_t group = 0; source.size() > 0 && in().width > 0 && group < groups; ++group) {
         const InRows input = call.inputs[0].pixels(source.begin).from(0, group * layout.depth());
-        weights_.matrices.multiply(static_cast<size_t>(y) * weights_.groups + group, {{input}, in().width, runs});
+        if (!is_depthwise)
+          weights_.matrices.multiply(static_cast<size_t>(y) * groups + group, {{input}, in().width, runs});
         for (ptrdiff_t x = 0; x < across_.kernel; ++x) {
           const ptrdiff_t shift = x * across_.dilation;
           const Range pixels = sources(across_, -shift, across_.output - shift);
@@ -93,9 +98,16 @@ class ConvTransposeStage : public ProductStage {
           const auto first = static_cast<size_t>(across_.origin(static_cast<ptrdiff_t>(pixels.begin)) + shift);
           const OutRows targets{output.row(first) + group * channels,
                                 output.stride * static_cast<size_t>(across_.stride)};
-          elementwise_.binary(op::BinaryKind::kAdd, {targets},
-                              {runs.from(pixels.begin, static_cast<size_t>(x) * channels)}, targets, pixels.size(),
-                              channels);
+          OutRows products{runs.data, channels};
+          if (is_depthwise) {
+            const float* filter =
+                weights_.filters.data<float>() + static_cast<size_t>(y * across_.kernel + x) * channels;
+            elementwise_.binary(op::BinaryKind::kMul, {input.from(pixels.begin)}, {{filter, 0}}, products,
+                                pixels.size(), channels);
+          } else {
+            products = runs.from(pixels.begin, static_cast<size_t>(x) * channels);
+          }
+          elementwise_.binary(op::BinaryKind::kAdd, {targets}, {products}, targets, pixels.size(), channels);
         }
       }
     }
@@ -126,12 +138,19 @@ Weights pack_weights(const op::ConvTranspose& conv, const ConstantWeights& const
   const size_t width = size_at(shape, shape.rank() - 1);
   const size_t height = size_between(shape, 2, shape.rank() - 1);
   const size_t columns = width * channels;
-  Weights weights{{{depth, columns, depth}, height * groups},
+  const bool is_depthwise = groups > 1 && depth == 1 && channels == 1;
+  Weights weights{{{depth, columns, depth}, is_depthwise ? 0 : height * groups},
                   constants.bias.defined() ? constants.bias : Tensor::zeros(DType::kFloat32, {shape[1] * conv.groups}),
                   groups,
                   do_runs_abut(conv)};
 
   const MovementKernels& movement = movement_kernels();
+  if (is_depthwise) {
+    weights.filters = make_floats(constants.weights.size());
+    movement.transpose(constants.as_matrix(false).rows, {weights.filters.data<float>(), groups}, groups,
+                       height * width);
+    return weights;
+  }
   std::vector<float> run_bias(columns);
   movement.copy({weights.bias.data<float>(), 0}, {run_bias.data(), channels}, width, channels);
   std::vector<float> matrix(depth * columns);
@@ -167,7 +186,8 @@ class ConvTranspose : public ProductKernel {
 std::unique_ptr<Kernel> make_conv_transpose(const Node& node, const Graph& graph) {
   const op::ConvTranspose& conv = *node.op.as<op::ConvTranspose>();
   const std::optional<ConstantWeights> constants = ConstantWeights::of(node, graph);
-  if (!constants || conv.window.rank() > 2) return nullptr;
+  // It skips products with padding, which are NaN if the weight is not finite.
+  if (!constants || conv.window.rank() > 2 || !constants->are_finite()) return nullptr;
   return std::make_unique<ConvTranspose>(conv, *constants);
 }
 

@@ -130,11 +130,13 @@ std::unique_ptr<Step> plan_broadcast(const Broadcast& broadcast, int threads) {
 }
 
 std::unique_ptr<Kernel> make_unary(const Node& node, const Graph& graph) {
+  if (graph.values[node.outputs[0]].type.dtype == DType::kBool) return make_boolean(node, graph);
   if (!is_float32(node, graph) || !elementwise_kernels().has_unary(node.op.as<op::Unary>()->kind)) return nullptr;
   return make_plain_kernel(plan_unary);
 }
 
 std::unique_ptr<Kernel> make_binary(const Node& node, const Graph& graph) {
+  if (graph.values[node.outputs[0]].type.dtype == DType::kBool) return make_boolean(node, graph);
   if (!is_float32(node, graph) || !elementwise_kernels().has_binary(node.op.as<op::Binary>()->kind)) return nullptr;
   return make_plain_kernel(plan_binary);
 }

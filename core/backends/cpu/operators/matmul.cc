@@ -1,5 +1,7 @@
 #include <vector>
 
+#include "core/backends/cpu/kernels/elementwise.h"
+#include "core/backends/cpu/kernels/unpacked.h"
 #include "core/backends/cpu/matrix.h"
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/operators/product.h"
@@ -43,7 +45,22 @@ class NarrowDense : public ProductKernel {
   NarrowMatrix matrix_;
 };
 
-// Any other product. Each right-hand matrix is packed as it is reached.
+// A product of one row, which reads the matrix once.
+void multiply_unpacked(const MatrixSource& source, const MatrixLayout& layout, const float* bias,
+                       const Product& product) {
+  const OutRows output = product.output;
+  const size_t columns = layout.columns();
+  source.is_transposed
+      ? unpacked_kernels().dot_rows(source.rows, product.left.rows.data, output.data, columns, layout.depth())
+      : unpacked_kernels().sum_rows(source.rows, product.left.rows.data, output.data, layout.depth(), columns);
+  const ElementwiseKernels& kernels = elementwise_kernels();
+  for (const float* addend : {bias, product.addend.data}) {
+    if (addend != nullptr) kernels.binary(op::BinaryKind::kAdd, {output}, {{addend, 0}}, output, 1, columns);
+  }
+  if (!product.activation.is_identity()) kernels.unary(product.activation, output, output, 1, columns);
+}
+
+// Any other product. Each right-hand matrix is packed as it is reached, unless it meets only one row.
 class BatchedMatMul : public ProductKernel {
  public:
   explicit BatchedMatMul(const op::MatMul& matmul) : ProductKernel(matmul.activation, false), matmul_(matmul) {}
@@ -74,10 +91,11 @@ class BatchedMatMul : public ProductKernel {
     const StridedLoop<3> walk(walked, {strides_of(request.data_shape, matmul_.transpose_a ? 1 : depth),
                                        strides_of(request.weight_shape, 0), strides_of(output, columns)});
     const auto size = static_cast<double>(output.count());
+    const bool packs = rows > 1 || (walk.row_stride(1) == 0 && walk.total_rows() > 1);
     const Loop loop{.items = walk.total_rows(),
                     .flops = 2 * size * static_cast<double>(depth),
                     .moved = size + static_cast<double>(request.weight_shape.count()),
-                    .scratch_bytes = round_up(layout.floats() * sizeof(float), kAlignment)};
+                    .scratch_bytes = packs ? round_up(layout.floats() * sizeof(float), kAlignment) : 0};
     const size_t source_stride = size_at(request.weight_shape, request.weight_shape.rank() - 1);
     return make_loop_step(
         loop, request.threads,
@@ -87,20 +105,20 @@ class BatchedMatMul : public ProductKernel {
           const float* packed_source = nullptr;
           const auto multiply = [&](const StridedLoop<3>::Offsets& offsets, size_t count) {
             if (count * layout.floats() > kLeastToCheck && context.workers.cancelled()) return;
-            const float* source = context.data(request.weights) + offsets[1];
-            if (source != packed_source)
-              layout.pack({{source, source_stride}, transpose_b}, context.data(request.bias), packed);
-            packed_source = source;
+            const MatrixSource source{{context.data(request.weights) + offsets[1], source_stride}, transpose_b};
             const InRows left{context.data(request.data) + offsets[0], static_cast<size_t>(walk.row_stride(0))};
             const auto like_output = [&](ValueId value) {
               return OutRows{context.data(value), columns}.from(0, static_cast<size_t>(offsets[2]));
             };
-            layout.multiply(packed, packed + layout.floats(),
-                            {{left, nullptr, depth_offsets.empty() ? nullptr : depth_offsets.data()},
-                             count,
-                             like_output(request.output),
-                             like_output(request.residual),
-                             request.activation});
+            const Product product{{left, nullptr, depth_offsets.empty() ? nullptr : depth_offsets.data()},
+                                  count,
+                                  like_output(request.output),
+                                  like_output(request.residual),
+                                  request.activation};
+            if (!packs) return multiply_unpacked(source, layout, context.data(request.bias), product);
+            if (source.rows.data != packed_source) layout.pack(source, context.data(request.bias), packed);
+            packed_source = source.rows.data;
+            layout.multiply(packed, packed + layout.floats(), product);
           };
           walk.for_each(range, [&](StridedLoop<3>::Offsets offsets, size_t count) {
             if (walk.row_stride(1) == 0) return multiply(offsets, count);

@@ -8,15 +8,12 @@
 #include "core/backends/cpu/stage.h"
 #include "core/backends/cpu/steps.h"
 #include "core/backends/cpu/strided_loop.h"
-#include "core/base/error.h"
 #include "core/graph/ops/movement.h"
 
 namespace oarlock::cpu {
 namespace {
 
 constexpr size_t kFirstLevelFloats = 4096;
-
-size_t floats_per_element(DType dtype) { return size_of(dtype) / sizeof(float); }
 
 std::unique_ptr<Kernel> make_mover(const Node& node, const Graph& graph, PlanFunction plan) {
   return floats_per_element(graph.values[node.inputs[0]].type.dtype) > 0 ? make_plain_kernel(plan) : nullptr;
@@ -45,6 +42,10 @@ std::unique_ptr<Step> plan_strided_copy(const StepRequest& request, Dims strides
           const OutRows to{context.data(node.outputs[0]) + offsets[1], static_cast<size_t>(walk.row_stride(1))};
           if (column_stride == 1 && row_stride >= 0) {
             return kernels.copy({from, static_cast<size_t>(row_stride)}, to, rows, walk.columns());
+          }
+          if (column_stride == 0 && row_stride >= 0) {
+            const InRows elements{from, static_cast<size_t>(row_stride)};
+            return kernels.fill(elements, to, rows, walk.columns());
           }
           if (row_stride == 1 && column_stride > 0) {
             return kernels.transpose({from, static_cast<size_t>(column_stride)}, to, walk.columns(), rows);
@@ -168,61 +169,6 @@ std::unique_ptr<Step> plan_split(const StepRequest& request) {
   return plan_parts(request, node.inputs[0], node.outputs, node.op.as<op::Split>()->axis, false);
 }
 
-class GatherStep : public Step {
- public:
-  GatherStep(const StepRequest& request, int axis)
-      : node_(request.node),
-        has_wide_indices_(request.dtype(1) == DType::kInt64),
-        outer_(size_between(request.input_shape(0), 0, axis)),
-        length_(size_at(request.input_shape(0), axis)),
-        inner_(size_between(request.input_shape(0), axis + 1, request.input_shape(0).rank()) *
-               floats_per_element(request.dtype(0))),
-        count_(static_cast<size_t>(request.input_shape(1).count())),
-        tasks_(useful_threads(2 * kMoveCost * static_cast<double>(request.output_shape().count()), request.threads)) {}
-
-  size_t prepare() override { return count_ * sizeof(int32_t); }
-
-  void run(const StepContext& context) const override {
-    auto* indices = reinterpret_cast<int32_t*>(context.scratch);
-    const auto length = static_cast<int64_t>(length_);
-    for (size_t i = 0; i < count_; ++i) {
-      const int64_t index =
-          has_wide_indices_ ? context.data<int64_t>(node_.inputs[1])[i] : context.data<int32_t>(node_.inputs[1])[i];
-      if (index < -length || index >= length) {
-        fail(ErrorCode::kInvalidArgument, "index ", index, " is out of range for an axis of size ", length);
-      }
-      indices[i] = static_cast<int32_t>(index < 0 ? index + length : index);
-    }
-    const InRows from{context.data(node_.inputs[0]), inner_};
-    const OutRows to{context.data(node_.outputs[0]), inner_};
-    context.workers.for_each(tasks_, [&](size_t task, int /*worker*/) {
-      const Share share{task, tasks_};
-      const Range outers = (outer_ >= tasks_ ? share : Share{}).of(outer_);
-      const Range picks = (outer_ >= tasks_ ? Share{} : share).of(count_);
-      for (size_t outer = outers.begin; outer < outers.end; ++outer) {
-        kernels_.gather(from.from(outer * length_), indices + picks.begin, to.from(outer * count_ + picks.begin),
-                        picks.size(), inner_);
-      }
-    });
-  }
-
- private:
-  const MovementKernels& kernels_ = movement_kernels();
-  const Node& node_;
-  bool has_wide_indices_;
-  size_t outer_;
-  size_t length_;
-  size_t inner_;
-  size_t count_;
-  size_t tasks_;
-};
-
-std::unique_ptr<Step> plan_gather(const StepRequest& request) {
-  const int axis = normalize_axis(request.node.op.as<op::Gather>()->axis, request.input_shape(0).rank());
-  if (request.input_shape(0)[axis] > INT32_MAX) return nullptr;
-  return std::make_unique<GatherStep>(request, axis);
-}
-
 }  // namespace
 
 std::unique_ptr<Kernel> make_transpose(const Node& node, const Graph& graph) {
@@ -236,8 +182,5 @@ std::unique_ptr<Kernel> make_concat(const Node& node, const Graph& graph) {
   return make_mover(node, graph, plan_concat);
 }
 std::unique_ptr<Kernel> make_split(const Node& node, const Graph& graph) { return make_mover(node, graph, plan_split); }
-std::unique_ptr<Kernel> make_gather(const Node& node, const Graph& graph) {
-  return make_mover(node, graph, plan_gather);
-}
 
 }  // namespace oarlock::cpu

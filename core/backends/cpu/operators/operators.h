@@ -24,6 +24,12 @@ std::unique_ptr<Kernel> make_region_pool(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_resize(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_unary(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_binary(const Node& node, const Graph& graph);
+// A Unary or Binary that gives booleans.
+std::unique_ptr<Kernel> make_boolean(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_where(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_cast(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_arg_extreme(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_top_k(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_reduce(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_softmax(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_layer_norm(const Node& node, const Graph& graph);
@@ -33,5 +39,8 @@ std::unique_ptr<Kernel> make_expand(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_concat(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_split(const Node& node, const Graph& graph);
 std::unique_ptr<Kernel> make_gather(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_gather_elements(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_pad(const Node& node, const Graph& graph);
+std::unique_ptr<Kernel> make_grid_sample(const Node& node, const Graph& graph);
 
 }  // namespace oarlock::cpu

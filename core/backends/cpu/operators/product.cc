@@ -1,6 +1,7 @@
 #include "core/backends/cpu/operators/product.h"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "core/backends/cpu/kernels/elementwise.h"
@@ -195,6 +196,10 @@ std::optional<ConstantWeights> ConstantWeights::of(const Node& node, const Graph
     if (!constants.bias.defined()) return std::nullopt;
   }
   return constants;
+}
+
+bool ConstantWeights::are_finite() const {
+  return std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
 }
 
 void ProductStage::finish(const StageCall& call) const {

@@ -36,11 +36,11 @@ class ProductKernel : public Kernel {
   bool has_packed(size_t input) const final {
     return has_packed_weights_ && (input == op::kWeightInput || input == op::kBiasInput);
   }
+  virtual std::unique_ptr<Step> plan_product(const ProductRequest& request) const = 0;
 
  protected:
   ProductKernel(const op::Unary& activation, bool has_packed_weights)
       : activation_(activation), has_packed_weights_(has_packed_weights) {}
-  virtual std::unique_ptr<Step> plan_product(const ProductRequest& request) const = 0;
 
  private:
   op::Unary activation_;
@@ -57,6 +57,7 @@ struct ConstantWeights {
   MatrixSource as_matrix(bool is_transposed) const {
     return {{weights.data<float>(), weights.size() / static_cast<size_t>(weights.shape()[0])}, is_transposed};
   }
+  bool are_finite() const;
   // Null without a bias.
   const float* bias_from(size_t channel) const { return bias.defined() ? bias.data<float>() + channel : nullptr; }
 };

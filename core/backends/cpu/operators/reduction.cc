@@ -1,38 +1,13 @@
 // Reduce, Softmax and LayerNorm. Each sees its input as [outer, length, inner] and works along the middle axis.
 #include "core/backends/cpu/kernels/reduction.h"
 
+#include "core/backends/cpu/operators/middle.h"
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/stage.h"
 #include "core/backends/cpu/steps.h"
 
 namespace oarlock::cpu {
 namespace {
-
-struct Middle {
-  size_t outer;
-  size_t length;
-  size_t inner;
-
-  Middle(const Shape& shape, int first, int last)
-      : outer(size_between(shape, 0, first)),
-        length(size_between(shape, first, last)),
-        inner(size_between(shape, last, shape.rank())) {}
-  double size() const { return static_cast<double>(outer * length * inner); }
-};
-
-// Calls visit(outer index, columns) for a range of items, each of which is up to `width` inner columns.
-template <class Visit>
-void for_each_columns(const Middle& middle, size_t width, Range items, const Visit& visit) {
-  const size_t per_outer = ceil_div(middle.inner, width);
-  while (items.size() > 0) {
-    const size_t first = items.begin % per_outer;
-    const size_t count = std::min(items.size(), per_outer - first);
-    visit(items.begin / per_outer, Range{first * width, std::min(middle.inner, (first + count) * width)});
-    items.begin += count;
-  }
-}
-
-constexpr size_t kColumnsPerItem = 64;
 
 // Null unless the reduced axes are neighbours, but for axes of size 1.
 std::optional<Middle> reduced_axes(const StepRequest& request) {
@@ -105,8 +80,7 @@ std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
       middle.inner > 1) {
     return std::make_unique<SlicedReduce>(request, kind, scale, slices);
   }
-  const Loop loop{
-      .items = middle.outer * ceil_div(middle.inner, kColumnsPerItem), .flops = middle.size(), .moved = middle.size()};
+  const Loop loop{.items = middle.items(), .flops = middle.size(), .moved = middle.size()};
   return make_loop_step(loop, request.threads,
                         [=, input = request.node.inputs[0], output = request.node.outputs[0],
                          &kernels = reduction_kernels()](const StepContext& context, Range items, std::byte*) {
@@ -115,7 +89,7 @@ std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
                             return kernels.reduce_rows(kind, rows.from(items.begin), context.data(output) + items.begin,
                                                        items.size(), middle.length, scale);
                           }
-                          for_each_columns(middle, kColumnsPerItem, items, [&](size_t outer, Range columns) {
+                          middle.for_each_columns(items, [&](size_t outer, Range columns) {
                             const InRows rows{context.data(input), middle.inner};
                             kernels.reduce_columns(kind, rows.from(outer * middle.length, columns.begin),
                                                    context.data(output) + outer * middle.inner + columns.begin,
@@ -126,14 +100,11 @@ std::unique_ptr<Step> plan_reduce(const StepRequest& request) {
 
 std::unique_ptr<Step> plan_softmax(const StepRequest& request) {
   const op::Softmax softmax = *request.node.op.as<op::Softmax>();
-  const int axis = normalize_axis(softmax.axis, request.output_shape().rank());
-  const Middle middle(request.output_shape(), axis, axis + 1);
+  const Middle middle = Middle::around(request.output_shape(), softmax.axis);
   if (softmax.log && middle.inner > 1) return nullptr;
   const ValueId input = request.node.inputs[0];
-  const Loop loop{.items = middle.outer * ceil_div(middle.inner, kColumnsPerItem),
-                  .flops = 16 * middle.size(),
-                  .moved = 2 * middle.size(),
-                  .overwritable = input};
+  const Loop loop{
+      .items = middle.items(), .flops = 16 * middle.size(), .moved = 2 * middle.size(), .overwritable = input};
   return make_loop_step(loop, request.threads,
                         [=, output = request.node.outputs[0], &kernels = reduction_kernels()](
                             const StepContext& context, Range items, std::byte*) {
@@ -144,7 +115,7 @@ std::unique_ptr<Step> plan_softmax(const StepRequest& request) {
                             return kernels.softmax_rows(from.from(items.begin), to.from(items.begin), items.size(),
                                                         stride, softmax.log);
                           }
-                          for_each_columns(middle, kColumnsPerItem, items, [&](size_t outer, Range columns) {
+                          middle.for_each_columns(items, [&](size_t outer, Range columns) {
                             const size_t row = outer * middle.length;
                             kernels.softmax_columns(from.from(row, columns.begin), to.from(row, columns.begin),
                                                     middle.length, columns.size());
