@@ -1,4 +1,7 @@
 // Removes what exporters leave behind: operators that change nothing, and shape arithmetic on known axes.
+#include <algorithm>
+#include <array>
+
 #include "core/graph/ops/movement.h"
 #include "core/passes/match.h"
 #include "core/passes/optimize.h"
@@ -6,12 +9,28 @@
 namespace oarlock::passes {
 namespace {
 
+bool slices_nothing_off(const Rewriter& rewriter, const Node& slice) {
+  std::optional<Shape> shape = rewriter.type(slice.inputs[0]).shape;
+  std::array<Tensor, 5> given;
+  for (size_t input = 1; input < given.size(); ++input) {
+    given[input] = rewriter.constant_of(slice.input(input));
+    if (slice.input(input) != kNoValue && !given[input].defined()) return false;
+  }
+  if (!shape) return false;
+  // What keeps all of the longest axis that there could be keeps all of any.
+  std::ranges::replace(*shape, kUnknownDim, INT64_MAX);
+  const auto optional = [&](size_t input) { return given[input].defined() ? &given[input] : nullptr; };
+  const op::Slice::Ranges ranges = op::Slice::ranges(*shape, given[1], given[2], optional(3), optional(4));
+  return ranges.shape == *shape && std::ranges::count(ranges.steps, 1) == shape->rank();
+}
+
 // The value that `node` merely repeats, or kNoValue.
 ValueId repeated_value(const Rewriter& rewriter, const Node& node) {
   const ValueId output = node.outputs[0];
   if (const auto* unary = node.op.as<op::Unary>(); unary != nullptr && unary->is_identity()) return node.inputs[0];
   if (node.op.is<op::Cast>() && rewriter.dtype(node.inputs[0]) == rewriter.dtype(output)) return node.inputs[0];
   if (node.op.is<op::Concat>() && node.inputs.size() == 1) return node.inputs[0];
+  if (node.op.is<op::Slice>() && slices_nothing_off(rewriter, node)) return node.inputs[0];
   if (node.op.kind().is_view || node.op.is<op::Expand>()) {
     const TensorType type = rewriter.type(output);
     if (type.is_known() && type == rewriter.type(node.inputs[0])) return node.inputs[0];

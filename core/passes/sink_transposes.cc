@@ -151,6 +151,8 @@ class Sinker {
       op::Resize moved = *resize;
       for (int64_t& axis : moved.axes) axis = transposed.source_axis(axis);
       rebuild(moved, permutation);
+    } else if (const auto* reshape = node_.op.as<op::Reshape>()) {
+      through_reshape(*reshape);
     } else if (node_.op.is<op::Slice>()) {
       if (!redirect_axes(3, transposed).empty()) rebuild(node_.op, permutation);
     } else if (node_.op.is<op::Pad>()) {
@@ -163,6 +165,24 @@ class Sinker {
       const std::vector<int64_t> axes = redirect_axes(1, transposed);
       if (!axes.empty()) rebuild(node_.op, reduce->keep_dims ? permutation : without(permutation, axes));
     }
+  }
+
+  // A reshape of the spatial axes alone, as vision transformers have between images and sequences of patches.
+  void through_reshape(const op::Reshape& reshape) {
+    const Shape from = *rewriter_.type(node_.inputs[0]).shape;
+    std::optional<Shape> to = rewriter_.type(node_.outputs[0]).shape;
+    const Tensor asked = rewriter_.constant_of(node_.inputs[1]);
+    if (!to || to->rank() < 3 || !asked.defined() || from[1] <= 0 || (*to)[1] != from[1]) return;
+    const bool copies_batch = reshape.zero_copies_axis && asked.to_ints()[0] == 0;
+    if (!copies_batch && (from[0] == kUnknownDim || (*to)[0] != from[0])) return;
+    // An unknown size has to be the one that is inferred, and a 0 would now copy another axis.
+    for (int axis = 2; axis < to->rank(); ++axis) {
+      if ((*to)[axis] == 0 || ((*to)[axis] == kUnknownDim && asked.to_ints()[static_cast<size_t>(axis)] != -1)) return;
+    }
+    (*to)[0] = 0;
+    std::rotate(to->begin() + 1, to->begin() + 2, to->end());
+    inputs_[1] = rewriter_.ints(to->span());
+    rebuild(op::Reshape{}, channels_first_permutation(to->rank()));
   }
 
   // What is left of a permutation once the source has lost `axes`.

@@ -85,6 +85,19 @@ TEST_CASE("3x3 convolutions large enough for Winograd") {
          outputs);
 }
 
+TEST_CASE("convolutions whose windows lie mostly in the padding") {
+  const unsigned seed = GENERATE(range(0U, 30U));
+  CAPTURE(seed);
+  TestGraph g(seed);
+  op::Window window = op::Window::dense({3, g.pick({1, 3, 3})});
+  window.dilations = {g.pick({1, 4, 9}), g.pick({2, 6, 12})};
+  window.strides = {g.pick({1, 1, 2}), g.pick({1, 1, 3})};
+  window.pads_begin = window.pads_end = window.dilations;
+  const int64_t inputs = g.pick({48, 67, 300});
+  const int64_t outputs = g.pick({1, 6, 20, 100});
+  finish(g, op::Conv{window}, g.input({g.pick(1, 2), g.pick(1, 8), g.pick(1, 10), inputs}), {outputs, inputs}, outputs);
+}
+
 TEST_CASE("depthwise convolutions") {
   const unsigned seed = GENERATE(range(0U, 150U));
   CAPTURE(seed);
@@ -110,7 +123,7 @@ TEST_CASE("depthwise convolutions of any window over wide rows") {
   op::Window window = any_window(g, 2);
   window.kernel[1] = g.pick({2, 3, 3, 9});
   if (seed % 3 != 0) window.strides[1] = 1;
-  const int64_t channels = g.pick({1, 2, 3, 4, 5, 19});
+  const int64_t channels = g.pick({1, 2, 3, 4, 5, 19, 53, 107});
   Shape shape = image_for(g, window, channels, 3);
   shape[2] += g.pick({5, 20, 40, 150});
   finish(g, op::Conv{window, channels}, g.input(shape), {channels, 1}, channels);
@@ -191,6 +204,18 @@ TEST_CASE("a volume whose size is not known until the run") {
   }
 }
 
+TEST_CASE("strided volumes with automatic padding and a free batch") {
+  TestGraph g;
+  op::Conv conv{op::Window::dense({3, 3, 3})};
+  conv.window.padding = op::Padding::kSameUpper;
+  conv.window.strides = {2, 1, 2};
+  ValueId x = g.input({2, 6, 4, 7, 3});
+  (*g.graph().values[x].type.shape)[0] = kUnknownDim;
+  for (int layer = 0; layer < 2; ++layer) x = g.add(conv, {x, g.weights({3, 3, 3, 3, 3}, 0.2F)});
+  g.output(x);
+  check_against_reference(g);
+}
+
 TEST_CASE("convolutions whose weights are inputs") {
   const unsigned seed = GENERATE(range(0U, 24U));
   CAPTURE(seed);
@@ -206,14 +231,16 @@ TEST_CASE("convolutions whose weights are inputs") {
   check_against_reference(g);
 }
 
-TEST_CASE("an infinite depthwise weight makes NaN of the padding") {
+TEST_CASE("an infinite weight makes NaN of the padding") {
   const bool is_constant = GENERATE(false, true);
+  const int64_t groups = GENERATE(1, 64);
   TestGraph g;
   op::Window window = op::Window::dense({3, 3});
-  window.pads_begin = window.pads_end = {1, 1};
-  const Tensor weights = g.random({16, 1, 3, 3});
+  window.pads_begin = window.pads_end = window.dilations = {4, 4};
+  const Tensor weights = g.random({64, 64 / groups, 3, 3});
   *weights.data<float>() = INFINITY;
-  g.output(g.add(op::Conv{window, 16}, {g.input({1, 5, 9, 16}), is_constant ? g.constant(weights) : g.input(weights)}));
+  const ValueId x = g.input({1, 5, 6, 64});
+  g.output(g.add(op::Conv{window, groups}, {x, is_constant ? g.constant(weights) : g.input(weights)}));
   check_against_reference(g);
 }
 

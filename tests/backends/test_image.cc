@@ -32,6 +32,17 @@ TEST_CASE("pooling") {
   check_against_reference(g);
 }
 
+TEST_CASE("an average of no elements is zero") {
+  const int rank = GENERATE(2, 3);
+  TestGraph g;
+  op::Window window = op::Window::dense(Dims::filled(rank, 2));
+  window.strides = window.kernel;
+  window.pads_begin = window.pads_end = Dims::filled(rank, 1);
+  window.rounding = op::Rounding::kCeil;
+  g.output(g.add(op::Pool{op::PoolKind::kAverage, window}, {g.input(Shape::filled(rank + 2, 3))}));
+  check_against_reference(g);
+}
+
 TEST_CASE("bilinear samples at points inside and outside the image") {
   const unsigned seed = GENERATE(range(0U, 16U));
   CAPTURE(seed);

@@ -84,6 +84,33 @@ TEST_CASE("activations are rebuilt from their pieces") {
   }
 }
 
+TEST_CASE("transposes sink through reshapes between images and sequences of patches") {
+  TestGraph g;
+  SECTION("to patches") {
+    const ValueId image = g.to_channels_first(g.input({2, 4, 5, 6}), 4);
+    expect(g, g.transpose(g.reshape(image, {0, 0, -1}), {0, 2, 1}), "Reshape");
+  }
+  SECTION("to an image") {
+    const ValueId patches = g.transpose(g.input({2, 20, 6}), {0, 2, 1});
+    expect(g, g.to_channels_last(g.reshape(patches, {2, -1, 4, 5}), 4), "Reshape");
+  }
+  SECTION("but not one that moves the channels") {
+    const ValueId image = g.to_channels_first(g.input({2, 4, 5, 6}), 4);
+    expect(g, g.transpose(g.reshape(image, {4, 6, 10}), {0, 2, 1}), "Transpose Reshape Transpose");
+  }
+}
+
+TEST_CASE("a slice that keeps everything is dropped") {
+  TestGraph g;
+  const auto slice = [&](ValueId x, int64_t start, int64_t end, int64_t step) {
+    return g.relu(g.add(op::Slice{}, {x, g.ints({start}), g.ints({end}), g.ints({1}), g.ints({step})}));
+  };
+  SECTION("of a known axis") { expect(g, slice(g.input({2, 5}), 0, 5, 1), "Unary"); }
+  SECTION("of a free axis") { expect(g, slice(g.free_input({2, 5}), 0, INT64_MAX, 1), "Unary"); }
+  SECTION("but not if it may be longer") { expect(g, slice(g.free_input({2, 5}), 0, 5, 1), "Slice Unary"); }
+  SECTION("nor backwards") { expect(g, slice(g.input({2, 5}), -1, INT64_MIN, -1), "Slice Unary"); }
+}
+
 TEST_CASE("transposes sink through operators that name axes") {
   TestGraph g;
   const ValueId x = planar_conv(g, g.input({2, 3, 6, 5}), 8);

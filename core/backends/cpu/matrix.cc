@@ -2,9 +2,11 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "core/backends/cpu/kernels/movement.h"
+#include "core/backends/cpu/kernels/quantize.h"
 #include "core/base/interruption.h"
 
 namespace oarlock::cpu {
@@ -57,6 +59,12 @@ PanelShape folded_panel(const GemmKernels& kernels, size_t depth, size_t columns
 
 }  // namespace
 
+bool is_finite(std::span<const float> values) {
+  float peak = 0;
+  quantize_kernels().peaks({values.data(), 0}, 1, values.size(), &peak);
+  return !std::isnan(peak);
+}
+
 Tensor make_floats(size_t count) { return {DType::kFloat32, {static_cast<int64_t>(count)}}; }
 
 MatrixLayout::MatrixLayout(size_t depth, size_t columns, size_t depth_run) : depth_(depth) {
@@ -95,6 +103,12 @@ void MatrixLayout::add_panel(size_t columns, size_t vectors, size_t fold) {
   columns_ += columns;
   bias_floats_ += floats;
   step_floats_ += floats / fold;
+}
+
+Range MatrixLayout::columns_of(Share share) const {
+  const Range mine = share.of(panels_.size());
+  const auto start_of = [&](size_t panel) { return panel < panels_.size() ? panels_[panel].first_column : columns_; };
+  return {start_of(mine.begin), start_of(mine.end)};
 }
 
 void MatrixLayout::pack(const MatrixSource& source, const float* bias, float* packed) const {
@@ -157,16 +171,21 @@ void MatrixLayout::scale_depths(const float* packed, const float* factors, float
 void MatrixLayout::multiply(const float* packed, const float* packed_end, const Product& product, Share share,
                             const BlockRescale* rescale) const {
   const Range mine = share.of(panels_.size());
-  if (product.rows == 1 && depth_ <= block_depth_ && rescale == nullptr) return multiply_row(packed, product, mine);
+  const bool is_whole = product.depths.size() == 0;
+  if (product.rows == 1 && depth_ <= block_depth_ && is_whole && rescale == nullptr)
+    return multiply_row(packed, product, mine);
+  const Range wanted = is_whole ? Range{0, depth_} : product.depths;
   const size_t row_blocks = product.rows <= block_rows_ ? 1 : ceil_div(product.rows, block_rows_);
   const bool is_long = uint64_t{product.rows} * depth_ * columns_ > kLongProduct;
   for (size_t row_block = 0; row_block < row_blocks; ++row_block) {
     const Range rows = Share{row_block, row_blocks}.of(product.rows);
-    for (Range depths = block_from(0); depths.size() > 0; depths = block_from(depths.end)) {
+    for (Range depths = block_from(is_whole ? 0 : wanted.begin / block_depth_ * block_depth_);
+         depths.begin < wanted.end; depths = block_from(depths.end)) {
       if (is_long && is_interrupted()) return;
-      const GatheredRows left = block_of(product.left, rows.begin, depths.begin);
-      const bool is_first = depths.begin == 0;
-      const bool is_last = depths.end == depth_;
+      const Range used{std::max(depths.begin, wanted.begin), std::min(depths.end, wanted.end)};
+      const GatheredRows left = block_of(product.left, rows.begin, used.begin - wanted.begin);
+      const bool is_first = used.begin == wanted.begin;
+      const bool is_last = used.end == wanted.end;
       for (size_t index = mine.begin; index < mine.end; ++index) {
         const Panel& panel = panel_in_turn(product, mine, index);
         const float* weights = packed + panel_offset(panel, depths);
@@ -187,10 +206,10 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
         multiply_({.left = left,
                    .is_left_contiguous = product.left.depth_offsets == nullptr,
                    .rows = rows.size(),
-                   .depth = depths.size(),
+                   .depth = used.size(),
                    .shape = panel.shape,
-                   .panel = weights,
-                   .bias = is_first ? packed + panel.bias_offset : nullptr,
+                   .panel = weights + (used.begin - depths.begin) * panel.step_floats,
+                   .bias = is_first && is_whole ? packed + panel.bias_offset : nullptr,
                    .addend = is_first ? product.addend.from(rows.begin, panel.first_column) : InRows(output),
                    .output = output,
                    .activation = is_last ? product.activation : op::Unary{},
@@ -221,5 +240,7 @@ void MatrixLayout::multiply_row(const float* packed, const Product& product, Ran
 
 PackedMatrices::PackedMatrices(MatrixLayout layout, size_t count)
     : layout_(std::move(layout)), memory_(make_floats(checked_product(layout_.floats(), count))) {}
+
+bool PackedMatrices::are_finite() const { return is_finite({at(0), memory_.size()}); }
 
 }  // namespace oarlock::cpu

@@ -1,6 +1,7 @@
 // Matrix products of any size, on the micro-kernel of kernels/gemm.h.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/backends/cpu/kernels/gemm.h"
@@ -22,6 +23,7 @@ struct Product {
   OutRows output;
   InRows addend = {};
   op::Unary activation = {};
+  Range depths = {};                  // If not empty, the left has only these depths, and the bias is left out.
   bool starts_at_last_panel = false;  // The results are the same; the caller may know which weights are in the cache.
 };
 
@@ -47,6 +49,8 @@ class MatrixLayout {
   size_t padded_columns() const { return bias_floats_; }
   size_t blocks() const { return ceil_div(depth_, block_depth_); }
   Range block_from(size_t depth) const { return {depth, std::min(depth_, depth + block_depth_)}; }
+
+  Range columns_of(Share share) const;
 
   // `bias` is optional.
   void pack(const MatrixSource& source, const float* bias, float* packed) const;
@@ -96,6 +100,7 @@ class PackedMatrices {
 
   const MatrixLayout& layout() const { return layout_; }
   size_t bytes() const { return memory_.bytes(); }
+  bool are_finite() const;
   void pack(size_t index, const MatrixSource& source, const float* bias) { layout_.pack(source, bias, at(index)); }
   void unpack(size_t index, float* matrix) const { layout_.unpack(at(index), matrix); }
   // Of the first matrix.
@@ -110,6 +115,8 @@ class PackedMatrices {
   MatrixLayout layout_;
   Tensor memory_;
 };
+
+bool is_finite(std::span<const float> values);
 
 // Uninitialised floats.
 Tensor make_floats(size_t count);

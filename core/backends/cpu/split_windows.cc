@@ -1,9 +1,11 @@
 #include "core/backends/cpu/split_windows.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "core/backends/cpu/operators/image_window.h"
+#include "core/backends/cpu/operators/product.h"
 #include "core/backends/cpu/steps.h"
 #include "core/backends/reference/reference.h"
 #include "core/graph/ops/image.h"
@@ -14,7 +16,7 @@
 namespace oarlock::cpu {
 namespace {
 
-constexpr int64_t kMaxKernelDepth = 32;  // Each takes a few nodes.
+constexpr int64_t kMaxKernelDepth = 32;  // Each takes a few nodes. It bounds the padding too, which is made real.
 
 // A window of two axes that are these of another. An axis of -1 passes its pixels through.
 op::Window pick_axes(const op::Window& window, int down, int across) {
@@ -70,16 +72,16 @@ void replace_product(Rewriter& rewriter, const Node& node, const op::Unary& acti
   rewriter.replace(node.outputs[0], volume);
 }
 
-void split_conv(Rewriter& rewriter, const Node& node, const op::Conv& conv) {
+void split_conv(Rewriter& rewriter, const Node& node, const op::Conv& conv, const std::optional<Shape>& shape) {
   ValueId x = node.inputs[op::kDataInput];
   op::Window window = conv.window;
   if (window.rounding != op::Rounding::kFloor) return;
   if (window.padding != op::Padding::kExplicit) {
-    const std::optional<Shape> shape = rewriter.type(x).shape;
     if (!shape || !spatial_axes(*shape).is_known()) return;
     const op::Placement placement = op::place(window, spatial_axes(*shape));
     window = {window.kernel, window.strides, window.dilations, placement.pads_begin, placement.pads_end};
   }
+  if (std::max(window.pads_begin[0], window.pads_end[0]) > kMaxKernelDepth) return;
   if (window.pads_begin[0] != 0 || window.pads_end[0] != 0) {
     x = rewriter.add(op::Pad{}, {x, rewriter.ints({0, window.pads_begin[0], 0, 0, 0, 0, window.pads_end[0], 0, 0, 0})});
   }
@@ -106,6 +108,8 @@ void split_conv(Rewriter& rewriter, const Node& node, const op::Conv& conv) {
 
 void split_conv_transpose(Rewriter& rewriter, const Node& node, const op::ConvTranspose& conv) {
   const op::Window& window = conv.window;
+  const std::optional<ConstantWeights> constants = ConstantWeights::of(node, rewriter.graph());
+  if (!constants || !constants->are_finite()) return;
   if (window.kernel[0] != window.strides[0] || window.dilations[0] != 1 || !conv.output_size.empty() ||
       (!conv.output_padding.empty() && conv.output_padding[0] != 0) ||
       (window.padding == op::Padding::kExplicit && (window.pads_begin[0] != 0 || window.pads_end[0] != 0))) {
@@ -163,10 +167,16 @@ void split_volume_convolutions(Graph& graph, FunctionRef<bool(const Node& node)>
     const op::Window& window = conv != nullptr ? conv->window : transposed->window;
     return window.rank() == 3 && window.kernel[0] <= kMaxKernelDepth && is_float32(node, graph);
   };
-  if (std::ranges::none_of(graph.nodes, is_volume)) return;
+  // Taken beforehand, since a split forgets the sizes of a volume whose batch is not known.
+  std::map<ValueId, std::optional<Shape>> input_shapes;
+  for (const Node& node : graph.nodes) {
+    if (is_volume(node)) input_shapes[node.outputs[0]] = graph.values[node.inputs[op::kDataInput]].type.shape;
+  }
+  if (input_shapes.empty()) return;
   Rewriter::run(graph, reference::evaluate, [&](Rewriter& rewriter, const Node& node) {
-    if (!is_volume(node) || is_taken(node)) return;
-    node.op.is<op::Conv>() ? split_conv(rewriter, node, *node.op.as<op::Conv>())
+    const auto found = input_shapes.find(node.outputs[0]);
+    if (found == input_shapes.end() || is_taken(node)) return;
+    node.op.is<op::Conv>() ? split_conv(rewriter, node, *node.op.as<op::Conv>(), found->second)
                            : split_conv_transpose(rewriter, node, *node.op.as<op::ConvTranspose>());
   });
 }

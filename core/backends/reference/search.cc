@@ -128,11 +128,13 @@ void non_zero(const op::NonZero&, const Call& call) {
   const int64_t found = count_of(mask) - std::ranges::count(mask.values<uint8_t>(), 0);
   call.outputs[0] = Tensor(DType::kInt64, {mask.rank(), found});
   int64_t* out = call.outputs[0].data<int64_t>();
-  Dims position = Dims::filled(mask.rank(), 0);
-  for (int64_t column = 0; const uint8_t is_set : mask.values<uint8_t>()) {
-    for (int axis = 0; is_set != 0 && axis < mask.rank(); ++axis) out[axis * found + column] = position[axis];
-    column += is_set != 0 ? 1 : 0;
-    advance(position, mask.shape());
+  const std::span<const uint8_t> flags = mask.values<uint8_t>();
+  const auto is_set = [](uint8_t flag) { return flag != 0; };
+  for (auto next = flags.begin(); (next = std::find_if(next, flags.end(), is_set)) != flags.end(); ++next, ++out) {
+    int64_t index = next - flags.begin();
+    for (int axis = mask.rank() - 1; axis > 0; index /= mask.shape()[axis--])
+      out[axis * found] = index % mask.shape()[axis];
+    if (mask.rank() > 0) *out = index;
   }
 }
 

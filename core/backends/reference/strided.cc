@@ -143,11 +143,8 @@ void take(const Tensor& source, int axis, std::span<const int64_t> indices, cons
   }
 }
 
-int64_t wrap_index(int64_t index, int64_t size) {
-  if (index < -size || index >= size) {
-    fail(ErrorCode::kInvalidArgument, "index ", index, " is out of range for an axis of size ", size);
-  }
-  return index < 0 ? index + size : index;
+void refuse_index(int64_t index, int64_t size) {
+  fail(ErrorCode::kInvalidArgument, "index ", index, " is out of range for an axis of size ", size);
 }
 
 }  // namespace oarlock::reference

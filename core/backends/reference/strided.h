@@ -59,7 +59,12 @@ void copy_elements(const Tensor& source, int64_t from, const Tensor& target, int
 // numpy's take along `axis`, into `target`. A negative index takes the one element of `fill`, or zero without it.
 void take(const Tensor& source, int axis, std::span<const int64_t> indices, const Tensor* fill, const Tensor& target);
 
+[[noreturn]] void refuse_index(int64_t index, int64_t size);
+
 // Maps an index in [-size, size) to [0, size), and fails on any other.
-int64_t wrap_index(int64_t index, int64_t size);
+inline int64_t wrap_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) refuse_index(index, size);
+  return index < 0 ? index + size : index;
+}
 
 }  // namespace oarlock::reference

@@ -25,6 +25,21 @@ HWY_INLINE Vec complementary_error(Vec x) {
   return hn::Mul(hn::Mul(series, t), exponential(hn::Neg(hn::Mul(x, x))));
 }
 
+// The normal distribution's tail beyond x >= 0, as a polynomial to the power of -16, which needs no exponential. It is
+// fitted to 3e-8, and up to 6 to a relative 2e-4; rounding adds 1e-6 near 0.
+HWY_INLINE Vec normal_tail(Vec x) {
+  if constexpr (HWY_ARCH_ARM_V7) x = at_most(x, splat(13.5F));  // Its division needs a finite divisor.
+  Vec root = hn::MulAdd(splat(1.84728307e-7F), x, splat(-1.49029881e-6F));
+  OARLOCK_UNROLL
+  for (const float term :
+       {9.67921096e-6F, 4.75518173e-5F, 3.74246119e-5F, 0.00342795812F, 0.0220745113F, 0.0520754643F, 1.04427373F}) {
+    root = hn::MulAdd(root, x, splat(term));
+  }
+  OARLOCK_UNROLL
+  for (int squared = 0; squared < 4; ++squared) root = hn::Mul(root, root);
+  return hn::Div(splat(1), root);
+}
+
 HWY_INLINE Vec error_function(Vec x) {
   // Near 0 the subtraction cancels, so use the series there.
   const Vec square = hn::Mul(x, x);
@@ -77,7 +92,7 @@ HWY_INLINE Vec apply(Vec x, Vec alpha, Vec beta) {
     case UnaryKind::kTanh:
       return hyperbolic_tangent(x);
     case UnaryKind::kGelu: {
-      const Vec tail = hn::Mul(splat(0.5F), complementary_error(hn::Mul(hn::Abs(x), splat(0.70710678F))));
+      const Vec tail = normal_tail(hn::Abs(x));
       return hn::Mul(x, hn::IfThenElse(hn::Lt(x, zero), tail, hn::Sub(splat(1), tail)));
     }
     case UnaryKind::kGeluTanh:

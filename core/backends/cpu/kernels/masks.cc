@@ -7,8 +7,6 @@ namespace oarlock::cpu::OARLOCK_ISA {
 namespace {
 
 using op::BinaryKind;
-using Ints = hn::RebindToSigned<Floats>;
-using Bits = hn::RebindToUnsigned<Floats>;
 
 // These two take the vector at `start` of a run of `count`.
 template <class Tag>
@@ -21,7 +19,7 @@ HWY_INLINE hn::Vec<Tag> read(Tag tag, Run<hn::TFromD<Tag>> run, size_t start, si
 template <class Tag>
 HWY_INLINE void write(hn::Vec<Tag> vector, Tag tag, hn::TFromD<Tag>* output, size_t start, size_t count) {
   if (HWY_LIKELY(start + hn::MaxLanes(tag) <= count)) return hn::StoreU(vector, tag, output + start);
-  hn::StoreN(vector, tag, output + start, count - start);
+  store_in_pieces(tag, vector, output + start, count - start);
 }
 
 HWY_INLINE void write_low_bytes(hn::Vec<Bits> words, uint8_t* output, size_t start, size_t count) {
@@ -56,8 +54,8 @@ void combine(BinaryKind kind, Run<uint8_t> a, Run<uint8_t> b, uint8_t* output, s
 
 void select(Run<uint8_t> condition, Run<float> if_true, Run<float> if_false, float* output, size_t count) {
   for (size_t i = 0; i < count; i += kLanes) {
-    const auto flags = hn::PromoteTo(Ints(), read(hn::Rebind<uint8_t, Floats>(), condition, i, count));
-    const auto is_false = hn::RebindMask(kFloats, hn::Eq(flags, hn::Zero(Ints())));
+    const auto flags = hn::PromoteTo(kInts, read(hn::Rebind<uint8_t, Floats>(), condition, i, count));
+    const auto is_false = hn::RebindMask(kFloats, hn::Eq(flags, hn::Zero(kInts)));
     write(hn::IfThenElse(is_false, read(kFloats, if_false, i, count), read(kFloats, if_true, i, count)), kFloats,
           output, i, count);
   }
@@ -69,7 +67,7 @@ void to_floats(const void* input, void* output, size_t count) {
     const auto x = read(hn::Rebind<T, Floats>(), {static_cast<const T*>(input)}, i, count);
     Vec result;
     if constexpr (sizeof(T) == 1) {
-      result = hn::ConvertTo(kFloats, hn::PromoteTo(Ints(), x));
+      result = hn::ConvertTo(kFloats, hn::PromoteTo(kInts, x));
     } else if constexpr (sizeof(T) == 2) {
       result = hn::PromoteTo(kFloats, hn::BitCast(hn::Rebind<hwy::float16_t, Floats>(), x));
     } else {
@@ -91,11 +89,11 @@ void from_floats(const void* input, void* output, size_t count) {
       write(hn::BitCast(halves, hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), x)), halves, static_cast<T*>(output),
             i, count);
     } else {
-      const auto whole = hn::ConvertTo(Ints(), hn::IfThenZeroElse(hn::IsNaN(x), x));
+      const auto whole = hn::ConvertTo(kInts, hn::IfThenZeroElse(hn::IsNaN(x), x));
       if constexpr (sizeof(T) == 1) {
         write_low_bytes(hn::BitCast(Bits(), whole), static_cast<T*>(output), i, count);
       } else {
-        write(whole, Ints(), static_cast<T*>(output), i, count);
+        write(whole, kInts, static_cast<T*>(output), i, count);
       }
     }
   }

@@ -52,17 +52,26 @@ void gather(InRows input, const int32_t* indices, OutRows output, size_t rows, s
   }
 }
 
+// For rows of one float, as in a channels-first image. A kTaps of 0 stands for any number.
+template <size_t kTaps>
+HWY_INLINE void blend_floats(InRows input, RowSamples samples, OutRows output, size_t rows) {
+  for (size_t row = 0; row < rows; ++row) {
+    float sum = 0;
+    HWY_UNROLL(2)
+    for (size_t tap = 0; tap < (kTaps == 0 ? samples.taps : kTaps); ++tap) {
+      sum += *input.row(static_cast<size_t>(*samples.indices++)) * *samples.weights++;
+    }
+    *output.row(row) = sum;
+  }
+}
+
 void blend(InRows input, const RowSamples& samples, OutRows output, size_t rows, size_t columns) {
   const size_t taps = samples.taps;
+  if (columns == 1)
+    return taps == 2 ? blend_floats<2>(input, samples, output, rows) : blend_floats<0>(input, samples, output, rows);
   for (size_t row = 0; row < rows; ++row) {
     const int32_t* indices = samples.indices + row * taps;
     const float* weights = samples.weights + row * taps;
-    if (columns == 1) {
-      float sum = 0;
-      for (size_t tap = 0; tap < taps; ++tap) sum += *input.row(static_cast<size_t>(indices[tap])) * weights[tap];
-      *output.row(row) = sum;
-      continue;
-    }
     for (size_t next = 0; next < columns; next += kLanes) {
       const size_t column = overlapping_start(next, columns);
       const Part part = part_at(column, columns);

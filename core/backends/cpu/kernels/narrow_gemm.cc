@@ -24,9 +24,7 @@ struct Bfloat16 : FloatSums {
 
 #else
 
-using Ints = hn::RebindToSigned<Floats>;
 using IntVec = hn::Vec<Ints>;
-constexpr Ints kInts;
 
 // GCC's integer intrinsics convert their vectors' types, and it then carries two copies of each sum through the loop.
 // Those do not fit in the registers, which costs two thirds of the speed, so it is given the instructions themselves.

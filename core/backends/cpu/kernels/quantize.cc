@@ -8,8 +8,6 @@ HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::OARLOCK_ISA {
 namespace {
 
-using Ints = hn::RebindToSigned<Floats>;
-using Bits = hn::RebindToUnsigned<Floats>;
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 template <bool kIsScaled>
@@ -46,20 +44,19 @@ void lengths(InRows input, size_t rows, size_t columns, float* lengths) {
 }
 
 bool peaks(InRows input, size_t rows, size_t columns, float* peaks) {
-  const Ints ints;
   Vec least = hn::Zero(kFloats);
   for (size_t row = 0; row < rows; ++row) {
     // Compared as integers, magnitudes keep their order and NaN is the largest.
-    auto largest = hn::Zero(ints);
+    auto largest = hn::Zero(kInts);
     Vec row_least = hn::Zero(kFloats);
     for (size_t i = 0; i < columns; i += kLanes) {
       const float* from = input.row(row) + i;
       const Vec x = i + kLanes <= columns ? load(from) : Part(columns - i).load(from);
-      largest = hn::Max(largest, hn::BitCast(ints, hn::Abs(x)));
+      largest = hn::Max(largest, hn::BitCast(kInts, hn::Abs(x)));
       row_least = hn::Min(row_least, x);
     }
     least = hn::Min(least, row_least);
-    const auto peak = hwy::BitCastScalar<float>(hn::ReduceMax(ints, largest));
+    const auto peak = hwy::BitCastScalar<float>(hn::ReduceMax(kInts, largest));
     peaks[row] = peak < kInfinity ? peak : kNan;
   }
   return !hn::AllTrue(kFloats, hn::Ge(least, hn::Zero(kFloats)));

@@ -7,9 +7,7 @@ HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::OARLOCK_ISA {
 namespace {
 
-using Ints = hn::RebindToSigned<Floats>;
 using Keys = hn::Vec<Ints>;
-constexpr Ints kInts;
 
 // Integers that are larger for better elements.
 HWY_INLINE Keys keys_of(Vec x, bool largest) {

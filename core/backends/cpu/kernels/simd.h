@@ -20,8 +20,11 @@ namespace oarlock::cpu::OARLOCK_ISA {
 namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::ScalableTag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+using Bits = hn::RebindToUnsigned<Floats>;
 using Vec = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
+inline constexpr Ints kInts;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr size_t kRegisters = HWY_ARCH_X86_32 ? 8 : (HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16);
 // Whether a partial vector costs no more to load and store than a whole one.
@@ -36,7 +39,7 @@ HWY_INLINE void store(Vec vector, float* to) { hn::StoreU(vector, kFloats, to); 
 HWY_INLINE Vec splat_bits(const float* from) {
   uint32_t word = 0;
   std::memcpy(&word, from, sizeof(word));
-  return hn::BitCast(kFloats, hn::Set(hn::RebindToUnsigned<Floats>(), word));
+  return hn::BitCast(kFloats, hn::Set(Bits(), word));
 }
 
 // The address need not be valid.
@@ -51,11 +54,11 @@ HWY_INLINE void prefetch_to_l2(uintptr_t address) {
 
 // Stores fewer lanes than the vector has. AVX2's masked store would take AMD's processors about twenty cycles.
 template <class Tag>
-HWY_INLINE void store_in_pieces(Tag /*tag*/, hn::Vec<Tag> vector, float* to, size_t count) {
+HWY_INLINE void store_in_pieces(Tag /*tag*/, hn::Vec<Tag> vector, hn::TFromD<Tag>* to, size_t count) {
+  const hn::Half<Tag> half;
   if constexpr (hn::MaxLanes(Tag()) == 2) {
-    *to = hn::GetLane(vector);
+    hn::StoreU(hn::LowerHalf(half, vector), half, to);
   } else {
-    const hn::Half<Tag> half;
     constexpr size_t kHalf = hn::MaxLanes(half);
     auto rest = hn::LowerHalf(half, vector);
     if (count >= kHalf) {
@@ -169,9 +172,7 @@ HWY_INLINE Vec hard_sigmoid(Vec x, Vec slope, Vec offset) {
 
 // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits; 127 is the exponent's bias.
 inline constexpr float kExponentMagic = 12582912.0F + 127;
-HWY_INLINE Vec power_of_two(Vec biased) {
-  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), biased)));
-}
+HWY_INLINE Vec power_of_two(Vec biased) { return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(Bits(), biased))); }
 
 // exp(x) to a relative error of 3e-7. Results below 2e-38 are 0, and those above 2e38 are infinite.
 HWY_INLINE Vec exponential(Vec x) {

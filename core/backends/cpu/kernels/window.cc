@@ -16,35 +16,44 @@ bool is_flat(const WindowRow& row) {
   return row.across.stride == 1 && row.pixel_stride == row.channels && row.output.stride == row.channels;
 }
 
-// Any window, for kCount runs of `pixels` from `x` on. More than one pixel must be inner ones, and a run of them flat.
-template <size_t kCount>
+// Any window, for kRuns runs of `pixels` from `x` on, kVectors vectors of each at a time. More than one pixel must be
+// inner ones, and a run of them flat. Unless masks are cheap, only a tile of one sum takes less than a vector.
+template <size_t kRuns, size_t kVectors = 1>
 HWY_NOINLINE void depthwise_runs(const WindowRow& row, const DepthwiseFilter& filter, size_t x, size_t pixels) {
   const WindowAxis::Taps taps = row.across.taps(static_cast<ptrdiff_t>(x));
   const auto kernel = static_cast<size_t>(row.across.kernel);
   const size_t tap_stride = static_cast<size_t>(row.across.dilation) * row.pixel_stride;
   const size_t run_stride = pixels * static_cast<size_t>(row.across.stride) * row.pixel_stride;
   const size_t floats = pixels * row.channels;
-  const float* block = filter.blocks;
-  for (size_t next = 0; next < floats; next += kLanes, block += filter.block_stride) {
-    const size_t start = overlapping_start(next, floats);
-    const Part part = kCount > 1 && !kHasCheapMasks ? Part(kLanes) : part_at(start, floats);
-    Vec sums[kCount];
+  const size_t blocks = (floats + kLanes - 1) / kLanes;
+  for (size_t next = 0; next < blocks; next += kVectors) {
+    const size_t first = std::min(next, blocks - kVectors);  // The last tile may overlap the one before.
+    const size_t last_start = overlapping_start((first + kVectors - 1) * kLanes, floats);
+    const Part last = kRuns * kVectors > 1 && !kHasCheapMasks ? Part(kLanes) : part_at(last_start, floats);
+    const float* block = filter.blocks + first * filter.block_stride;
+    Vec sums[kVectors * kRuns];
     OARLOCK_UNROLL
-    for (Vec& sum : sums) sum = load(block);
+    for (size_t i = 0; i < kVectors * kRuns; ++i) sums[i] = load(block + i / kRuns * filter.block_stride);
     for (size_t y = 0; y < row.input_rows; ++y) {
-      const float* from = row.inputs[y] + static_cast<size_t>(taps.start) * row.pixel_stride + start;
+      const float* inputs = row.inputs[y] + static_cast<size_t>(taps.start) * row.pixel_stride;
       const float* weights = block + (1 + filter.first_tap + y * kernel + static_cast<size_t>(taps.first)) * kLanes;
       for (size_t tap = 0; tap < static_cast<size_t>(taps.count); ++tap) {
-        const Vec weight = load(weights + tap * kLanes);
         OARLOCK_UNROLL
-        for (size_t i = 0; i < kCount; ++i) {
-          sums[i] = hn::MulAdd(part.load(from + tap * tap_stride + i * run_stride), weight, sums[i]);
+        for (size_t i = 0; i < kVectors * kRuns; ++i) {
+          const size_t v = i / kRuns;
+          const float* from = inputs + tap * tap_stride + i % kRuns * run_stride;
+          const Vec value = v + 1 < kVectors ? load(from + (first + v) * kLanes) : last.load(from + last_start);
+          sums[i] = hn::MulAdd(value, load(weights + tap * kLanes + v * filter.block_stride), sums[i]);
         }
       }
     }
     activate_in_registers(filter.activation, sums);
     OARLOCK_UNROLL
-    for (size_t i = 0; i < kCount; ++i) part.store(sums[i], row.output.row(x + i * pixels) + start);
+    for (size_t i = 0; i < kVectors * kRuns; ++i) {
+      float* to = row.output.row(x + i % kRuns * pixels);
+      i / kRuns + 1 < kVectors ? store(sums[i], to + (first + i / kRuns) * kLanes)
+                               : last.store(sums[i], to + last_start);
+    }
   }
 }
 
@@ -60,6 +69,7 @@ bool try_runs(const WindowRow& row, const DepthwiseFilter& filter, Range inner, 
 }
 
 void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter) {
+  constexpr size_t kBorderVectors = kRegisters == 8 ? 4 : 6;
   const Range inner = row.across.inner(row.columns);
   const bool has_done_inner =
       has_few_channels(row.channels, kLanes) && is_flat(row)
@@ -68,6 +78,8 @@ void depthwise_any(const WindowRow& row, const DepthwiseFilter& filter) {
   for (size_t x = row.columns.begin; x < row.columns.end; ++x) {
     if (has_done_inner && x == inner.begin) {
       x = inner.end - 1;
+    } else if (row.channels >= kBorderVectors * kLanes) {
+      depthwise_runs<1, kBorderVectors>(row, filter, x, 1);
     } else {
       depthwise_runs<1>(row, filter, x, 1);
     }
@@ -104,8 +116,9 @@ HWY_INLINE void add_input_row(const float* anchor, ptrdiff_t pixel_stride, size_
 
 // Computes `tiles` runs of kWidth pixels from `x` on, in one row or a pair.
 template <size_t kKernel, size_t kStride, size_t kWidth, size_t kHeight>
-HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& filter, size_t channels, size_t x,
-                                  size_t tiles) {
+HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& filter, size_t x, size_t tiles) {
+  const size_t channels = row.channels;
+  HWY_ASSUME(kHasCheapMasks || channels >= kLanes);
   constexpr size_t kTapRow = kKernel * kLanes;
   const auto pixel_stride = static_cast<ptrdiff_t>(row.pixel_stride);
   const float* const* inputs = row.inputs;
@@ -119,7 +132,7 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
     const auto start = static_cast<size_t>(origin);
     const float* block = filter.blocks;
     for (size_t next = 0; next < channels; next += kLanes, block += filter.block_stride) {
-      const size_t channel = kHasCheapMasks ? next : std::min(next, channels - kLanes);
+      const size_t channel = overlapping_start(next, channels);
       const Part part(kHasCheapMasks ? std::min(kLanes, channels - channel) : kLanes);
       Vec sums[kHeight * kWidth];
       OARLOCK_UNROLL
@@ -154,9 +167,9 @@ HWY_NOINLINE void depthwise_tiles(const WindowRow& row, const DepthwiseFilter& f
 constexpr size_t kNarrowestPair = 4;
 
 template <size_t kKernel, size_t kStride, size_t kHeight, size_t... kIndices>
-void depthwise_row(const WindowRow& row, const DepthwiseFilter& filter, size_t channels,
+void depthwise_row(const WindowRow& row, const DepthwiseFilter& filter,
                    std::index_sequence<kIndices...> /*tile widths*/) {
-  using Tiles = void (*)(const WindowRow&, const DepthwiseFilter&, size_t, size_t, size_t);
+  using Tiles = void (*)(const WindowRow&, const DepthwiseFilter&, size_t, size_t);
   constexpr size_t kNarrowest = kWidest + 1 - sizeof...(kIndices);
   static constexpr Tiles kByWidth[] = {depthwise_tiles<kKernel, kStride, kNarrowest + kIndices, kHeight>...};
   const size_t pixels = row.columns.size();
@@ -164,8 +177,8 @@ void depthwise_row(const WindowRow& row, const DepthwiseFilter& filter, size_t c
   const size_t tiles = (pixels + width - 1) / width;
   while (tiles * width > pixels) --width;
   const size_t wider = pixels - tiles * width;
-  if (wider > 0) kByWidth[width + 1 - kNarrowest](row, filter, channels, row.columns.begin, wider);
-  kByWidth[width - kNarrowest](row, filter, channels, row.columns.begin + wider * (width + 1), tiles - wider);
+  if (wider > 0) kByWidth[width + 1 - kNarrowest](row, filter, row.columns.begin, wider);
+  kByWidth[width - kNarrowest](row, filter, row.columns.begin + wider * (width + 1), tiles - wider);
 }
 
 bool fits_tiles(const WindowAxis& across, ptrdiff_t kernel, ptrdiff_t stride) {
@@ -181,25 +194,25 @@ bool can_pair(const WindowAxis& across, size_t columns, size_t channels) {
 }
 
 template <size_t kKernel, size_t kStride>
-bool try_depthwise(const WindowRow& row, const DepthwiseFilter& filter, size_t channels) {
+bool try_depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
   if (!fits_tiles(row.across, kKernel, kStride)) return false;
   if constexpr (kRegisters == 32 && kStride == 1 && kKernel <= 5) {
     if (filter.second_row > 0) {
-      depthwise_row<kKernel, 1, 2>(row, filter, channels, std::make_index_sequence<kWidest + 1 - kNarrowestPair>());
+      depthwise_row<kKernel, 1, 2>(row, filter, std::make_index_sequence<kWidest + 1 - kNarrowestPair>());
       return true;
     }
   }
-  depthwise_row<kKernel, kStride, 1>(row, filter, channels, std::make_index_sequence<kWidest>());
+  depthwise_row<kKernel, kStride, 1>(row, filter, std::make_index_sequence<kWidest>());
   return true;
 }
 
 void depthwise(const WindowRow& row, const DepthwiseFilter& filter) {
   const size_t channels = row.channels;
   const bool is_better_flat = has_few_channels(channels, kLanes) && is_flat(row) && row.columns.size() > 2 * kLanes;
-  const bool is_tiled = (kHasCheapMasks || channels >= kLanes) && !is_better_flat &&
-                        (try_depthwise<3, 1>(row, filter, channels) || try_depthwise<3, 2>(row, filter, channels) ||
-                         try_depthwise<5, 1>(row, filter, channels) || try_depthwise<5, 2>(row, filter, channels) ||
-                         try_depthwise<7, 1>(row, filter, channels));
+  const bool is_tiled =
+      (kHasCheapMasks || channels >= kLanes) && !is_better_flat &&
+      (try_depthwise<3, 1>(row, filter) || try_depthwise<3, 2>(row, filter) || try_depthwise<5, 1>(row, filter) ||
+       try_depthwise<5, 2>(row, filter) || try_depthwise<7, 1>(row, filter));
   if (!is_tiled) depthwise_any(row, filter);
   if (runs_in_registers(filter.activation)) return;
   for (size_t y = 0; y < (filter.second_row > 0 ? 2 : 1); ++y) {
@@ -255,7 +268,7 @@ void pool_row(const WindowRow& shared_row, bool counts_padding, size_t divisor_r
     const WindowAxis::Taps taps = across.taps(x);
     const auto count = static_cast<size_t>(taps.count);
     const size_t divisor = divisor_rows * (counts_padding ? static_cast<size_t>(across.padded_taps(x)) : count);
-    const Vec scale = splat(kIsMax ? 1 : 1 / static_cast<float>(divisor));
+    const Vec scale = splat(kIsMax ? 1 : 1 / static_cast<float>(std::max<size_t>(divisor, 1)));
     const size_t start = static_cast<size_t>(taps.start) * row.pixel_stride;
     float* to = row.output.row(column);
     if (can_unroll && row.input_rows == 2 && count == 2) {

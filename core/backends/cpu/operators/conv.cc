@@ -100,6 +100,9 @@ class DenseConv : public ProductKernel {
     if (matrices_ && !is_planar_ && groups_ == 1 && is_winograd_faster(window, narrow_ ? 1.6 : 1)) {
       return make_pipeline(make_winograd_conv(request, window, winograd_weights()), request.threads);
     }
+    if (!narrow_ && !is_planar_ && groups_ == 1 && is_tap_conv_faster(window) && has_finite_weights()) {
+      return make_pipeline(make_tap_conv(request, window, *matrices_, bias_), request.threads);
+    }
     if (stem_.defined() && request.residual == kNoValue && window.out.width >= gemm_kernels().lanes) {
       return make_pipeline(make_stem_conv(request, window, stem_), request.threads);
     }
@@ -114,6 +117,12 @@ class DenseConv : public ProductKernel {
     return *winograd_;
   }
 
+  bool has_finite_weights() const {
+    const std::scoped_lock lock(mutex_);
+    if (!is_finite_) is_finite_ = matrices_->are_finite();
+    return *is_finite_;
+  }
+
   op::Window window_;
   size_t groups_;
   bool is_planar_;
@@ -123,6 +132,7 @@ class DenseConv : public ProductKernel {
   Tensor bias_;
   mutable std::mutex mutex_;
   mutable std::optional<WinogradWeights> winograd_;
+  mutable std::optional<bool> is_finite_;
 };
 
 std::unique_ptr<ProductKernel> make_packed(const op::Conv& conv, const ConstantWeights& constants, bool is_planar,

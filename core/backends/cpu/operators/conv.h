@@ -25,6 +25,11 @@ std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const Ima
 std::unique_ptr<Stage> make_direct_conv(const ProductRequest& request, const ImageWindow& window,
                                         const NarrowMatrix& matrix, bool is_planar);
 
+// For one group, with finite weights. `bias` is optional.
+bool is_tap_conv_faster(const ImageWindow& window);
+std::unique_ptr<Stage> make_tap_conv(const ProductRequest& request, const ImageWindow& window,
+                                     const PackedMatrices& matrix, const Tensor& bias);
+
 // For a planar input. The weights are undefined if this is no quicker than a direct convolution.
 Tensor stem_weights(const op::Window& window, const ConstantWeights& constants);
 std::unique_ptr<Stage> make_stem_conv(const ProductRequest& request, const ImageWindow& window, const Tensor& weights);

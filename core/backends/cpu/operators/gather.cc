@@ -5,7 +5,7 @@
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/steps.h"
 #include "core/backends/cpu/strided_loop.h"
-#include "core/base/error.h"
+#include "core/backends/reference/strided.h"
 #include "core/graph/ops/indexing.h"
 #include "core/graph/ops/movement.h"
 
@@ -14,12 +14,8 @@ namespace {
 
 // The position of an index, which may count from the end.
 inline int64_t checked_position(const void* indices, bool are_wide, size_t which, int64_t length) {
-  const int64_t index =
-      are_wide ? static_cast<const int64_t*>(indices)[which] : static_cast<const int32_t*>(indices)[which];
-  if (index < -length || index >= length) {
-    fail(ErrorCode::kInvalidArgument, "index ", index, " is out of range for an axis of size ", length);
-  }
-  return index < 0 ? index + length : index;
+  return reference::wrap_index(
+      are_wide ? static_cast<const int64_t*>(indices)[which] : static_cast<const int32_t*>(indices)[which], length);
 }
 
 class GatherStep : public Step {

@@ -1,7 +1,6 @@
 #include "core/backends/cpu/operators/product.h"
 
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "core/backends/cpu/kernels/elementwise.h"
@@ -198,9 +197,7 @@ std::optional<ConstantWeights> ConstantWeights::of(const Node& node, const Graph
   return constants;
 }
 
-bool ConstantWeights::are_finite() const {
-  return std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
-}
+bool ConstantWeights::are_finite() const { return is_finite({weights.data<float>(), weights.size()}); }
 
 void ProductStage::finish(const StageCall& call) const {
   const ElementwiseKernels& kernels = elementwise_kernels();

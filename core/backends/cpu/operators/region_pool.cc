@@ -4,7 +4,7 @@
 #include "core/backends/cpu/kernels/movement.h"
 #include "core/backends/cpu/operators/operators.h"
 #include "core/backends/cpu/steps.h"
-#include "core/base/error.h"
+#include "core/backends/reference/strided.h"
 #include "core/graph/ops/sampling.h"
 
 namespace oarlock::cpu {
@@ -55,9 +55,7 @@ class RegionStep : public Step {
 
   void run(const StepContext& context) const override {
     for (size_t region = 0; region < regions_; ++region) {
-      if (const int64_t image = image_of(context, region); image < -images_ || image >= images_) {
-        fail(ErrorCode::kInvalidArgument, "index ", image, " is out of range for an axis of size ", images_);
-      }
+      reference::wrap_index(image_of(context, region), images_);
     }
     loop_->run(context);
   }
