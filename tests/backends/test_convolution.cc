@@ -117,12 +117,17 @@ TEST_CASE("depthwise convolutions") {
 }
 
 TEST_CASE("depthwise convolutions of any window over wide rows") {
-  const unsigned seed = GENERATE(range(0U, 48U));
+  const unsigned seed = GENERATE(range(0U, 90U));
   CAPTURE(seed);
   TestGraph g(seed);
   op::Window window = any_window(g, 2);
   window.kernel[1] = g.pick({2, 3, 3, 9});
   if (seed % 3 != 0) window.strides[1] = 1;
+  if (seed % 3 == 1) {
+    window.kernel[1] = g.pick({3, 5});
+    window.dilations[1] = g.pick(2, 3);
+    window.pads_begin[1] = window.dilations[1] * g.pick(0, window.kernel[1] / 2);
+  }
   const int64_t channels = g.pick({1, 2, 3, 4, 5, 19, 53, 107});
   Shape shape = image_for(g, window, channels, 3);
   shape[2] += g.pick({5, 20, 40, 150});

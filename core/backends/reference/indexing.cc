@@ -40,6 +40,7 @@ Blocks find_blocks(const Call& call, int batch_axes) {
   const std::vector<int64_t> coordinates = call.inputs[1].to_ints();
   const int64_t* coordinate = coordinates.data();
   Blocks blocks{{}, shape.count(end, shape.rank())};
+  blocks.offsets.reserve(static_cast<size_t>(listed.count(0, listed.rank() - 1)));
   for (int64_t batch = 0, batches = shape.count(0, batch_axes); batch < batches; ++batch) {
     for (int64_t i = 0; i < per_batch; ++i) {
       int64_t block = batch;
@@ -52,10 +53,11 @@ Blocks find_blocks(const Call& call, int batch_axes) {
 }
 
 void gather(const Blocks& blocks, const Call& call) {
-  int64_t written = 0;
+  const Tensor& x = call.inputs[0];
+  const auto size = static_cast<int64_t>(size_of(x.dtype()));
+  std::byte* to = call.outputs[0].data<std::byte>();
   for (const int64_t offset : blocks.offsets) {
-    copy_elements(call.inputs[0], offset, call.outputs[0], written, blocks.length);
-    written += blocks.length;
+    to = std::copy_n(x.data<std::byte>() + offset * size, blocks.length * size, to);
   }
 }
 

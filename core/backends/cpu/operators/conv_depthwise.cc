@@ -39,17 +39,51 @@ class DepthwiseStage : public ProductStage {
         filter.has_bottom_row = taps.start + taps.count < window_.down.input;
         taps.count += filter.has_bottom_row ? 1 : 0;
       }
-      kernels_.depthwise(window_.row(call, row, taps), filter);
+      if (phases_ == 1) {
+        kernels_.depthwise(window_.row(call, row, taps), filter);
+      } else {
+        for (size_t phase = 0; phase < static_cast<size_t>(phases_); ++phase) run_phase(call, row, taps, filter, phase);
+      }
       row += is_pair ? 1 : 0;
     }
     if (has_residual()) finish(call);
   }
 
  private:
+  // Columns that are a dilation apart make a row of their own, with a window that the tiled kernels can take.
+  static ptrdiff_t count_phases(const WindowAxis& axis) {
+    constexpr ptrdiff_t kLeastColumns = 4;
+    const bool divides = axis.stride == 1 && axis.pad_begin % axis.dilation == 0 &&
+                         std::min(axis.input, axis.output) / kLeastColumns >= axis.dilation;
+    return divides && (axis.kernel == 3 || axis.kernel == 5 || axis.kernel == 7) ? axis.dilation : 1;
+  }
+
+  void run_phase(const StageCall& call, size_t row, const WindowAxis::Taps& taps, const DepthwiseFilter& filter,
+                 size_t phase) const {
+    const auto step = static_cast<size_t>(phases_);
+    const auto before = [&](size_t column) { return (column + step - 1 - phase) / step; };
+    const Range columns{before(call.columns.begin), before(call.columns.end)};
+    if (columns.size() == 0) return;
+    const WindowAxis across{.input = static_cast<ptrdiff_t>(before(in().width)),
+                            .output = static_cast<ptrdiff_t>(before(info_.out.width)),
+                            .kernel = window_.across.kernel,
+                            .pad_begin = window_.across.pad_begin / phases_};
+    const WindowRow whole = window_.row(call, row, taps, phase);
+    kernels_.depthwise({across,
+                        columns,
+                        whole.channels,
+                        whole.inputs,
+                        whole.input_rows,
+                        whole.pixel_stride * step,
+                        {whole.output.data, whole.output.stride * step}},
+                       filter);
+  }
+
   const WindowKernels& kernels_ = window_kernels();
   ImageWindow window_;
   const Tensor& blocks_;
   size_t block_stride_ = size_between(blocks_.shape(), 1, 3);
+  ptrdiff_t phases_ = has_few_channels(in().channels, gemm_kernels().lanes) ? 1 : count_phases(window_.across);
 };
 
 class DepthwiseConv : public ProductKernel {

@@ -38,10 +38,11 @@ size_t ImageWindow::row_scratch_bytes() const {
   return checked_product(std::min(down.kernel + 1, down.input), sizeof(const float*));
 }
 
-WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const {
+WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis::Taps& taps,
+                           size_t first_column) const {
   auto* inputs = reinterpret_cast<const float**>(call.scratch);
   for (ptrdiff_t tap = 0; tap < taps.count; ++tap) {
-    inputs[tap] = call.inputs[0].pixels(static_cast<size_t>(taps.start + tap * down.dilation)).data;
+    inputs[tap] = call.inputs[0].pixels(static_cast<size_t>(taps.start + tap * down.dilation)).row(first_column);
   }
   return {across,
           call.columns,
@@ -49,7 +50,7 @@ WindowRow ImageWindow::row(const StageCall& call, size_t index, const WindowAxis
           inputs,
           static_cast<size_t>(taps.count),
           call.inputs[0].pixel_stride,
-          call.output.pixels(index)};
+          call.output.pixels(index).from(first_column)};
 }
 
 }  // namespace oarlock::cpu

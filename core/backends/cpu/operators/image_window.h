@@ -28,9 +28,10 @@ struct ImageWindow {
   // See Stage::input_rows.
   Range input_rows(Range rows) const { return down.inputs_of(rows); }
   Range input_columns(Range columns) const { return across.inputs_of(columns); }
-  // The kernel's arguments for one output row of a call, or a pair. They point into its scratch memory.
+  // The kernel's arguments for one output row of a call, or a pair. They point into its scratch memory, and
+  // their rows start at `first_column`.
   size_t row_scratch_bytes() const;
-  WindowRow row(const StageCall& call, size_t index, const WindowAxis::Taps& taps) const;
+  WindowRow row(const StageCall& call, size_t index, const WindowAxis::Taps& taps, size_t first_column = 0) const;
 };
 
 // A channels-last shape without its first and last axes.
