@@ -16,7 +16,7 @@ from pathlib import Path
 import oarlock
 
 from bench import case, chart, cold, latency, native, report
-from bench.models import HELD_BACK, MODELS, TINY, MissingModel, Model
+from bench.models import HELD_BACK, MODELS, TINY, VARIED, MissingModel, Model
 from bench.runtimes import OURS, REDUCED_TOLERANCES, RUNTIMES
 
 
@@ -31,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"any of: {', '.join(MODELS)}")
     parser.add_argument("--all", action="store_true", help="include the models that need large downloads")
     parser.add_argument("--held-back", action="store_true", help="time the models and shapes that are not tuned on")
+    parser.add_argument("--varied", action="store_true", help="time other architectures, exported from PyTorch")
     parser.add_argument(
         "--new-shapes",
         dest="part",
@@ -64,6 +65,7 @@ def parse_arguments() -> argparse.Namespace:
         ("paddle-inference", "the PD_* calls beside the C API and Paddle Inference"),
         ("ocr", "reading pages beside RapidOCR"),
         ("growth", "loading and planning at 1,000 to 100,000 nodes"),
+        ("operators", "single operators beside ONNX Runtime"),
         ("pictures", "preprocessing beside OpenCV"),
     ):
         parser.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=f"instead, time {about}")
@@ -74,8 +76,11 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"unknown models {unknown}; choose from {', '.join(MODELS)}")
     if args.threads > len(os.sched_getaffinity(0)):
         parser.error("there are fewer cores than threads")
-    chosen = (model for model in MODELS.values() if (model.group == HELD_BACK) == args.held_back)
-    args.models = args.models or [model.name for model in chosen if args.all or not model.on_request]
+    apart = (HELD_BACK, *VARIED)
+    groups = {model.group for model in MODELS.values()}.difference(apart)
+    groups = set(VARIED) if args.varied else {HELD_BACK} if args.held_back else groups
+    chosen = (model for model in MODELS.values() if model.group in groups)
+    args.models = args.models or [model.name for model in chosen if args.all or args.varied or not model.on_request]
     return args
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from bench import exports
-from bench.models import QUANTISED, Arrays, Model
+from bench.models import QUANTISED, VARIED, Arrays, Model
 from bench.runtimes import REDUCED_TOLERANCES, RUNTIMES, TOLERANCE, Settings, is_paddle, load_original
 
 
@@ -32,7 +32,7 @@ def file_for(runtime: str, model: Model, inputs: Arrays) -> Path | None:
         is_picture = not others and first.dtype == np.float32 and first.ndim == 4 and len(first) == 1
         return (
             exports.converted_to_ncnn(model.name, model.onnx(), first.shape)
-            if is_picture and model.group != QUANTISED
+            if is_picture and model.group not in (QUANTISED, *VARIED)
             else None
         )
     if reads == "paddle":

@@ -23,6 +23,7 @@ TINY = "tiny networks"
 QUANTISED = "int8 files"
 LARGE = "large exports"
 HELD_BACK = "held back"  # Kernels are not tuned on these.
+VARIED = VARIED_TUNED, VARIED_HELD_BACK = "other architectures", "other architectures, held back"
 
 
 class MissingModel(Exception):
@@ -156,6 +157,13 @@ def _pytorch(name: str, inputs: Callable[[int], Arrays], group: str = LARGE) -> 
     return Model(name, group, partial(exports.pytorch, name), inputs, on_request=True)
 
 
+def _varied(name: str, group: str, *shape: int) -> Model:
+    """The name starts with its library. The shape is a sample's, and is built into the file."""
+    recipe = f"{name}-{'x'.join(map(str, shape))}"
+    graph = partial(exports.pytorch, recipe)
+    return Model(name.split("-")[1], group, graph, lambda _: {"x": noise(1, *shape)}, False, on_request=True)
+
+
 def _quantised(model: Model) -> Model:
     name = f"{model.name}_int8"
     return Model(name, QUANTISED, lambda: exports.quantised(name, model.onnx()), model.inputs, on_request=True)
@@ -203,5 +211,21 @@ MODELS = {
         _pytorch("detr", partial(images, "pixel_values", 480, 640)),
         _pytorch("whisper_encoder", speech),
         _pytorch("gpt2_step", partial(gpt2_step, 1, 64)),
+        _varied("torchvision-deeplabv3_mobilenet_v3_large", VARIED_TUNED, 3, 320, 320),
+        _varied("transformers-segformer", VARIED_TUNED, 3, 256, 256),
+        _varied("torchvision-mc3_18", VARIED_TUNED, 3, 8, 64, 64),
+        *(_varied(f"timm-{name}", VARIED_TUNED, 3, 224, 224) for name in ["convnext_atto", "ghostnet_100", "mixnet_s"]),
+        _varied("torchvision-s3d", VARIED_HELD_BACK, 3, 16, 224, 224),
+        *(
+            _varied(f"timm-{name}", VARIED_HELD_BACK, 3, 224, 224)
+            for name in [
+                "pvt_v2_b0",
+                "fastvit_t8",
+                "efficientformerv2_s0",
+                "inception_next_atto",
+                "dla34",
+                "xcit_nano_12_p16_224",
+            ]
+        ),
     ]
 }

@@ -1,7 +1,8 @@
 """Exports Hugging Face models from PyTorch to ONNX.
 
 Between them the large ones use both of PyTorch's exporters and both spellings of attention. A name such as
-small_bert-dynamo-sdpa gives a narrow model with seeded weights, in any of those combinations.
+small_bert-dynamo-sdpa gives a narrow model with seeded weights, in any of those combinations. One such as
+timm-dla34-3x224x224 gives that library's architecture with seeded weights, for one sample of that shape.
 """
 
 import sys
@@ -10,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import timm
 import torch
+import torchvision
 import transformers
 
 # An input's example, and the names of its free axes.
@@ -80,6 +83,21 @@ def gpt2_step(model: Any) -> Recipe:
     return Recipe(model, inputs, ["logits", *(f"present_{i}" for i in range(count))], step)
 
 
+def untrained(library: str, name: str, shape: str) -> Recipe:
+    def first_result(model: Any, x: torch.Tensor) -> tuple[torch.Tensor]:
+        result = model(x)
+        return (next(iter(result.values())) if isinstance(result, dict) else result,)
+
+    if library == "timm":
+        model = timm.create_model(name)
+    elif library == "torchvision":
+        is_segmenter = name in torchvision.models.list_models(torchvision.models.segmentation)
+        model = torchvision.models.get_model(name, **({"weights_backbone": None} if is_segmenter else {}))
+    else:
+        model = transformers.AutoModelForSemanticSegmentation.from_config(transformers.AutoConfig.for_model(name))
+    return Recipe(model, {"x": (torch.randn(1, *map(int, shape.split("x"))), {})}, ["y"], first_result)
+
+
 def load(kind: str, repository: str, attention: str = "eager") -> Any:
     return getattr(transformers, kind).from_pretrained(repository, attn_implementation=attention)
 
@@ -108,6 +126,8 @@ def find(name: str) -> tuple[Recipe, str]:
         case ["small_gpt2", exporter, attention]:
             config = transformers.GPT2Config(n_layer=1, n_inner=64, vocab_size=2000, attn_implementation=attention)
             return gpt2_step(transformers.GPT2LMHeadModel(config)), exporter
+        case ["timm" | "torchvision" | "transformers" as library, architecture, shape]:
+            return untrained(library, architecture, shape), TRACED
     raise ValueError(f"no recipe is named {name}")
 
 

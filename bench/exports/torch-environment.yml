@@ -7,4 +7,5 @@ dependencies:
   - transformers=5.17.0
   - onnx=1.21.0
   - onnxscript=0.5.6
-  - timm=1.0.27 # DETR's backbone
+  - timm=1.0.27
+  - torchvision=0.25.0

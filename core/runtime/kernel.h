@@ -1,7 +1,7 @@
 // How a back end that computes in host memory plugs its operators into the planner.
 //
 // A Kernel is a node with its weights packed, made once for a model. A Step is a kernel fitted to one set of
-// shapes, made once for a plan. Running a step allocates nothing.
+// shapes, made once for a plan. Running a step allocates nothing, unless it has weights to pack that the run computes.
 #pragma once
 
 #include <cstddef>

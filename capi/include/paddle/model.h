@@ -141,7 +141,7 @@ PD_API const int64_t* PD_CALL paddle_tensor_info_shape(const paddle_tensor_info*
 // `inputs` and `outputs` have one entry for each input and output of the model, in its order. An entry of `outputs`
 // that is NULL receives a new tensor, which the caller destroys and later runs leave alone. Any other entry is written
 // in place: it must have the result's type and shape, and overlap no other tensor of the run. If every output is
-// supplied and the shapes have been seen before, a run allocates nothing.
+// supplied and the shapes have been seen before, a run of the common operators allocates nothing.
 //
 // After a failure the NULL entries are still NULL, and the others may be partly written.
 PD_API paddle_status* PD_CALL paddle_model_run(const paddle_model* model, const paddle_tensor* const* inputs,
