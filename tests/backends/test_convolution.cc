@@ -85,7 +85,7 @@ TEST_CASE("3x3 convolutions large enough for Winograd") {
          outputs);
 }
 
-TEST_CASE("convolutions whose windows lie mostly in the padding") {
+TEST_CASE("convolutions whose taps often fall in the padding") {
   const unsigned seed = GENERATE(range(0U, 30U));
   CAPTURE(seed);
   TestGraph g(seed);

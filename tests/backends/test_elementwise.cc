@@ -59,6 +59,8 @@ TEST_CASE("unary operators, for small and large arguments") {
   if (unary.kind != UnaryKind::kExp) g.output(g.add(unary, {g.input(g.random({50}, 1000))}));
   if (unary.kind == UnaryKind::kSin || unary.kind == UnaryKind::kCos)
     g.output(g.add(unary, {g.input(g.random({50}, 1e6F))}));
+  if (unary.kind == UnaryKind::kGelu)
+    g.output(g.add(unary, {g.binary(BinaryKind::kMin, g.input(g.random({50}, 1e37F)), g.scalar(1, DType::kFloat32))}));
   if (unary.kind == UnaryKind::kLog) g.output(g.add(unary, {g.unary(UnaryKind::kExp, g.input(g.random({211}, 80)))}));
   check_against_reference(g, kDivision);
 }

@@ -373,7 +373,7 @@ class Model : public Handle<paddle_model, paddle_model_destroy> {
     return results;
   }
 
-  // Writes in place to the tensors that `results` has, and makes the others. A repeated run allocates nothing.
+  // Writes in place to the tensors that `results` has, and makes the others. A repeated run reuses them.
   void run_into(Inputs given, std::vector<Tensor>& results, const paddle_run_options& options = RunOptions()) const {
     if (results.empty()) results.resize(paddle_model_output_count(get()));
     given.run(paddle_model_run, get(), results, options);

@@ -190,10 +190,12 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
         const Panel& panel = panel_in_turn(product, mine, index);
         const float* weights = packed + panel_offset(panel, depths);
         const OutRows output = product.output.from(rows.begin, panel.first_column);
-        const size_t panel_floats = depths.size() * panel.step_floats;
+        const size_t skipped = used.begin - depths.begin;
         const float* upcoming = index + 1 == mine.end && !is_last
                                     ? packed + panel_offset(panels_[mine.begin], block_from(depths.end))
-                                    : weights + panel_floats;
+                                    : weights + depths.size() * panel.step_floats;
+        if (skipped > 0 && index + 1 < mine.end && !product.starts_at_last_panel)
+          upcoming += skipped * panels_[index + 1].step_floats;
         Rescale own;
         if (rescale != nullptr) {
           const size_t block = depths.begin / block_depth_;
@@ -203,19 +205,21 @@ void MatrixLayout::multiply(const float* packed, const float* packed_end, const 
                  first.column_sums + column, first.zero, is_last ? first.snaps : Snaps{}};
         }
         // Later blocks add to what the earlier ones have left in the output.
-        multiply_({.left = left,
-                   .is_left_contiguous = product.left.depth_offsets == nullptr,
-                   .rows = rows.size(),
-                   .depth = used.size(),
-                   .shape = panel.shape,
-                   .panel = weights + (used.begin - depths.begin) * panel.step_floats,
-                   .bias = is_first && is_whole ? packed + panel.bias_offset : nullptr,
-                   .addend = is_first ? product.addend.from(rows.begin, panel.first_column) : InRows(output),
-                   .output = output,
-                   .activation = is_last ? product.activation : op::Unary{},
-                   .upcoming = upcoming,
-                   .upcoming_bytes = std::min(panel_floats, static_cast<size_t>(packed_end - upcoming)) * sizeof(float),
-                   .rescale = rescale != nullptr ? &own : nullptr});
+        multiply_(
+            {.left = left,
+             .is_left_contiguous = product.left.depth_offsets == nullptr,
+             .rows = rows.size(),
+             .depth = used.size(),
+             .shape = panel.shape,
+             .panel = weights + skipped * panel.step_floats,
+             .bias = is_first && is_whole ? packed + panel.bias_offset : nullptr,
+             .addend = is_first ? product.addend.from(rows.begin, panel.first_column) : InRows(output),
+             .output = output,
+             .activation = is_last ? product.activation : op::Unary{},
+             .upcoming = upcoming,
+             .upcoming_bytes =
+                 std::min(used.size() * panel.step_floats, static_cast<size_t>(packed_end - upcoming)) * sizeof(float),
+             .rescale = rescale != nullptr ? &own : nullptr});
       }
     }
   }

@@ -28,7 +28,6 @@ HWY_INLINE Vec complementary_error(Vec x) {
 // The normal distribution's tail beyond x >= 0, as a polynomial to the power of -16, which needs no exponential. It is
 // fitted to 3e-8, and up to 6 to a relative 2e-4; rounding adds 1e-6 near 0.
 HWY_INLINE Vec normal_tail(Vec x) {
-  if constexpr (HWY_ARCH_ARM_V7) x = at_most(x, splat(13.5F));  // Its division needs a finite divisor.
   Vec root = hn::MulAdd(splat(1.84728307e-7F), x, splat(-1.49029881e-6F));
   OARLOCK_UNROLL
   for (const float term :
@@ -37,7 +36,9 @@ HWY_INLINE Vec normal_tail(Vec x) {
   }
   OARLOCK_UNROLL
   for (int squared = 0; squared < 4; ++squared) root = hn::Mul(root, root);
-  return hn::Div(splat(1), root);
+  const Vec tail = hn::Div(splat(1), root);
+  // ARMv7's division needs a finite divisor.
+  return HWY_ARCH_ARM_V7 ? hn::IfThenZeroElse(hn::Gt(x, splat(13)), tail) : tail;
 }
 
 HWY_INLINE Vec error_function(Vec x) {

@@ -1,4 +1,4 @@
-// A convolution whose window lies mostly in the padding, as a widely dilated one does on a small image. Each tap is a
+// A convolution whose taps often fall in the padding, as a widely dilated one's do on a small image. Each tap is a
 // product of its own, over only the pixels for which it falls inside.
 #include "core/backends/cpu/kernels/elementwise.h"
 #include "core/backends/cpu/kernels/movement.h"
@@ -35,7 +35,6 @@ class TapConvStage : public ProductStage {
   }
 
   bool may_overwrite(ValueId /*value*/) const override { return false; }
-  Range input_rows(Range rows) const override { return window_.input_rows(rows); }
 
   size_t prepare(size_t max_rows, bool /*is_input_streamed*/) override {
     ScratchLayout layout;
@@ -54,11 +53,7 @@ class TapConvStage : public ProductStage {
     for (ptrdiff_t y = 0; y < window_.down.kernel && !call.context.workers.cancelled(); ++y) {
       for (ptrdiff_t x = 0; x < window_.across.kernel; ++x) add_tap(call, y, x, channels);
     }
-    if (has_residual()) {
-      elementwise_.binary(op::BinaryKind::kAdd, {output}, {residual(call).from(0, channels.begin)}, output,
-                          call.pixels(), channels.size());
-    }
-    if (!activation().is_identity()) elementwise_.unary(activation(), output, output, call.pixels(), channels.size());
+    finish(call, channels);
   }
 
  private:

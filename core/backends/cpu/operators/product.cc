@@ -199,14 +199,15 @@ std::optional<ConstantWeights> ConstantWeights::of(const Node& node, const Graph
 
 bool ConstantWeights::are_finite() const { return is_finite({weights.data<float>(), weights.size()}); }
 
-void ProductStage::finish(const StageCall& call) const {
+void ProductStage::finish(const StageCall& call, Range channels) const {
   const ElementwiseKernels& kernels = elementwise_kernels();
-  const OutRows output = call.output_pixels();
+  const OutRows output = call.output_pixels().from(0, channels.begin);
   const size_t pixels = call.pixels();
   if (has_residual()) {
-    kernels.binary(op::BinaryKind::kAdd, {output}, {residual(call)}, output, pixels, info_.out.channels);
+    kernels.binary(op::BinaryKind::kAdd, {output}, {residual(call).from(0, channels.begin)}, output, pixels,
+                   channels.size());
   }
-  if (!activation_.is_identity()) kernels.unary(activation_, output, output, pixels, info_.out.channels);
+  if (!activation_.is_identity()) kernels.unary(activation_, output, output, pixels, channels.size());
 }
 
 std::unique_ptr<Step> plan_pointwise(const ProductRequest& request, const PackedMatrices& matrices, size_t groups) {

@@ -87,7 +87,8 @@ class ProductStage : public Stage {
   bool has_residual() const { return info_.inputs.size() > 1; }
   const op::Unary& activation() const { return activation_; }
   // For kernels that cannot add the residual themselves: adds it to the call's output, then applies the activation.
-  void finish(const StageCall& call) const;
+  void finish(const StageCall& call, Range channels) const;
+  void finish(const StageCall& call) const { finish(call, {0, info_.out.channels}); }
 
  private:
   ValueId grid_;
