@@ -61,8 +61,14 @@ LARGE_OPERATORS = {
     "integer product": ("MatMul", lambda n: [noise(n, n, dtype=np.int32)] * 2, 2000, {}, {}),
     "convolution": ("Conv", lambda n: [noise(1, 16, 60 + n, 60 + n)], 500, {}, {"w": noise(16, 16, 61, 61)}),
     "depthwise": ("Conv", lambda n: [noise(1, 4, 300 + n, 300 + n)], 600, {"group": 4}, {"w": noise(4, 1, 301, 301)}),
-    "pool": ("AveragePool", lambda n: [noise(1, 1, 300 + n, 300 + n)], 600, {"kernel_shape": [301, 301]}, {}),
-    "3-D pool": ("MaxPool", lambda n: [noise(1, 1, *[20 + n] * 3)], 50, {"kernel_shape": [21] * 3}, {}),
+    "pool": ("AveragePool", lambda n: [noise(1, 1, 2 + n, 30_000 + n)], 900, {"kernel_shape": [3, 30_001]}, {}),
+    "double pool": (
+        "MaxPool",
+        lambda n: [noise(1, 1, *[20 + n] * 3, dtype=np.float64)],
+        50,
+        {"kernel_shape": [21] * 3},
+        {},
+    ),
     "recurrent": (
         "RNN",
         lambda n: [noise(n, 1, 1)],

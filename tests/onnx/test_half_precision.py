@@ -9,12 +9,13 @@ X = noise(3, 40, dtype=np.float16)
 W = noise(40, 50, dtype=np.float16)
 
 
-def test_only_the_casts_at_the_ends_have_no_tuned_kernel():
+def test_every_step_has_a_tuned_kernel_but_for_casts_without_avx():
     text = "g (float16[N, 40] x) => (float16[50, N] y) { a = MatMul(x, w) b = Transpose(a) y = Tanh(b) }"
     model = oarlock.Model(parse(text, w=W).SerializeToString())
     expected = np.tanh(X.astype(float) @ W.astype(float)).T.astype(np.float16)
     np.testing.assert_allclose(model.run({"x": X})["y"], expected, rtol=1e-3, strict=True)
-    assert [step.op for step in model.steps() if step.backend == "reference"] == ["Cast", "Cast"]
+    plain = [step.op for step in model.steps() if step.backend == "reference"]
+    assert plain == ([] if "avx" in model.device else ["Cast", "Cast"])
 
 
 def test_the_models_own_casts_still_round():
