@@ -6,7 +6,7 @@ If OARLOCK_MODELS names a folder of models, each target also runs those. Other a
 import argparse
 import os
 
-from tools.dev import cross, environment, targets
+from tools.dev import cmake, cross, environment, targets
 from tools.dev.process import call
 
 FORWARDS_ARGUMENTS = True
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     targets.require(PROGRAMS)
+    cmake.build()  # The tests import the Python package, whichever targets they audit.
     for name in args.target:
         targets.SHIPPED[name].require_emulator()
         cross.install(name)
