@@ -162,7 +162,8 @@ std::unique_ptr<Kernel> make_kernel(const Node& node, const Graph& graph, cpu::P
   std::optional<cpu::ConstantWeights> constants = cpu::ConstantWeights::of(node, graph);
   if (!constants) return nullptr;
   if (conv != nullptr) {
-    if (conv->window.rank() > kMaxSpatialAxes) return nullptr;
+    // oneDNN skips products with padding, which are NaN if the weight is not finite.
+    if (conv->window.rank() > kMaxSpatialAxes || !constants->are_finite()) return nullptr;
     return std::make_unique<LayerKernel>(*conv, std::move(*constants), false, allows_bf16);
   }
   if (matmul->transpose_a || constants->weights.rank() != 2) return nullptr;
